@@ -1,0 +1,1 @@
+"""Pure array numerics. Nothing here knows of pandas, scikit-learn or files."""

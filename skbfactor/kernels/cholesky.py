@@ -1,0 +1,202 @@
+"""The pseudo-inverse of a sparse stiffness matrix, by multifrontal Cholesky factorisation.
+
+Only the diagonal is ever formed (selected inversion), so memory follows the sparse factor.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from skbfactor import limits
+from skbfactor.exceptions import InputError
+from skbfactor.kernels.compilation import kernel
+from skbfactor.kernels.dissection import Front, dissect
+from skbfactor.kernels.neighbors import Neighbors
+
+_LEAF_ROWS = 192
+_ZERO_PIVOT = 1e-9  # relative to the largest diagonal entry
+
+
+class Stiffness(NamedTuple):
+    """A symmetric, positive semi-definite matrix of b x b blocks, one row of blocks a node."""
+
+    graph: Neighbors
+    couplings: np.ndarray  # (n_entries, b, b), beside `graph.indices`
+    diagonal: np.ndarray  # (n_nodes, b, b)
+    positions: np.ndarray  # (n_nodes, 3); they guide the ordering and change no result
+
+
+class _Step(NamedTuple):
+    """One front's elimination. With A = L L' its pivot block and B the coupling to the boundary:"""
+
+    rows: np.ndarray
+    boundary_rows: np.ndarray
+    inverse_factor: np.ndarray  # inv(L)
+    transfer: np.ndarray  # B inv(A)
+    children: list[tuple["_Step", np.ndarray]]  # and where each one's boundary is in this front
+
+
+class PseudoInverse:
+    """Factor a stiffness matrix K.
+
+    A zero pivot is a motion that costs nothing: a free part or a mechanism. Pinning that row gives
+    a generalised inverse G, and with P the projector away from those motions, pinv(K) = P G P.
+    For a matrix known to be `definite`, no pivot is taken for zero, however small.
+    """
+
+    def __init__(self, matrix: Stiffness, *, definite: bool = False) -> None:
+        self._matrix, self._definite = matrix, definite
+        self.n_nodes, self.block_size = matrix.diagonal.shape[:2]
+        self._pin = float(matrix.diagonal.max()) or 1.0
+        self._place = np.full(self.n_nodes, -1)
+        self._steps: list[_Step] = []
+        self._pinned: list[int] = []
+        self._eliminate(dissect(matrix.graph, matrix.positions, _LEAF_ROWS // self.block_size))
+        if self.n_nodes * self.block_size * len(self._pinned) > limits.DENSE_SIDE**2:
+            raise InputError(
+                f"its network falls apart, with {len(self._pinned):,} free motions; raise the cutoff"
+            )
+        self.null_space = np.zeros((self.n_nodes * self.block_size, len(self._pinned)), order="F")
+        if self._pinned:
+            self.null_space[self._pinned, range(len(self._pinned))] = 1
+            reflectors, scales, *_ = lapack.dgeqrf(self._solve(self.null_space))
+            self.null_space = lapack.dorgqr(reflectors, scales)[0]
+
+    def apply(self, vectors: np.ndarray) -> np.ndarray:
+        """Multiply the columns of `vectors` by the pseudo-inverse."""
+        free = self.null_space
+        solved = self._solve(vectors - free @ (free.T @ vectors))
+        return solved - free @ (free.T @ solved)
+
+    def diagonal_blocks(self) -> np.ndarray:
+        """Give the pseudo-inverse's diagonal blocks, of shape (n_nodes, b, b)."""
+        blocks = np.empty((self.n_nodes, self.block_size, self.block_size))
+        self._invert(self._steps[-1], np.empty((0, 0)), blocks)
+        if self._pinned:
+            free = self.null_space
+            solved = self._solve(free)
+            cross = self._block_products(solved - free @ (free.T @ solved) / 2, free)
+            blocks -= cross + cross.swapaxes(1, 2)
+        return blocks
+
+    def _block_products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Give the diagonal blocks of left @ right.T."""
+        shape = len(left) // self.block_size, self.block_size, left.shape[1]
+        return np.einsum("nik,njk->nij", left.reshape(shape), right.reshape(shape))
+
+    def _rows(self, nodes: np.ndarray) -> np.ndarray:
+        return (nodes[:, None] * self.block_size + np.arange(self.block_size)).ravel()
+
+    def _eliminate(self, front: Front) -> tuple[_Step, np.ndarray]:
+        """Factor a subtree, and return the update that it leaves on its boundary."""
+        results = [self._eliminate(child) for child in front.children]
+        nodes = np.concatenate([front.pivots, front.boundary])
+        rows, split = self._rows(nodes), len(front.pivots) * self.block_size
+        self._place[nodes] = np.arange(len(nodes))
+        dense = np.zeros((len(rows), len(rows)))
+        _scatter(front.pivots, self._place, *self._matrix.graph, *self._matrix[1:3], dense)
+        children = []
+        for child in front.children:
+            step, update = results.pop(0)
+            children.append((step, self._rows(self._place[child.boundary])))
+            _exchange(dense, children[-1][1], update, True)
+        self._place[nodes] = -1
+
+        inverse_factor = self._invert_factor(dense[:split, :split], rows)
+        half = transfer = dense[:split, split:].T
+        if half.size:
+            half = blas.dtrmm(1.0, inverse_factor, half, side=1, lower=1, trans_a=1)
+            transfer = blas.dtrmm(1.0, inverse_factor, half, side=1, lower=1)
+        update = half @ half.T
+        np.subtract(dense[split:, split:], update, out=update)
+        self._steps.append(_Step(rows[:split], rows[split:], inverse_factor, transfer, children))
+        return self._steps[-1], update
+
+    def _invert_factor(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Give inv(L) for a pivot block, after pinning the rows that make it singular."""
+        if not len(block):
+            return np.empty((0, 0))
+        tolerance = 0.0 if self._definite else _ZERO_PIVOT * self._pin
+        factor, failed_at = lapack.dpotrf(block.T, lower=1)
+        weak = factor.diagonal()[: failed_at - 1 if failed_at else None] ** 2 < tolerance
+        n_sound = weak.argmax() if weak.any() else failed_at - 1 if failed_at else len(block)
+        if n_sound == len(block) - 1:  # the usual end of a scalar network: nothing to redo
+            factor[-1, -1] = np.sqrt(self._pin)
+            self._pinned.append(rows[n_sound])
+        elif n_sound < len(block):
+            _, order, rank, _ = lapack.dpstrf(block.T, tol=tolerance, lower=1)
+            loose = order[rank if block.max() > tolerance else 0 :] - 1
+            block[loose, loose] += self._pin
+            self._pinned += rows[loose].tolist()
+            factor = lapack.dpotrf(block.T, lower=1)[0]
+        return _invert_lower(factor)
+
+    def _solve(self, vectors: np.ndarray) -> np.ndarray:
+        solution = np.array(vectors, np.float64)
+        for step in self._steps:
+            solution[step.boundary_rows] -= step.transfer @ solution[step.rows]
+        for step in reversed(self._steps):
+            own = step.inverse_factor.T @ (step.inverse_factor @ solution[step.rows])
+            solution[step.rows] = own - step.transfer.T @ solution[step.boundary_rows]
+        return solution
+
+    def _invert(self, step: _Step, outer: np.ndarray, blocks: np.ndarray) -> None:
+        """Fill in a subtree's blocks, given the inverse on its boundary."""
+        columns, split = step.inverse_factor.T, len(step.rows)
+        cross = step.transfer.T @ outer
+        own = self._block_products(columns, columns) + self._block_products(cross, step.transfer.T)
+        blocks[step.rows[:: self.block_size] // self.block_size] = own
+        if not step.children:
+            return
+        dense = np.empty((split + len(outer),) * 2)
+        dense[:split, :split] = columns @ columns.T + cross @ step.transfer
+        dense[:split, split:], dense[split:, :split], dense[split:, split:] = (
+            -cross,
+            -cross.T,
+            outer,
+        )
+        parts = [np.empty((len(places), len(places))) for _, places in step.children]
+        for part, (_, places) in zip(parts, step.children, strict=True):
+            _exchange(dense, places, part, False)
+        del dense, cross, outer, part
+        for child, _ in step.children:
+            self._invert(child, parts.pop(0), blocks)
+
+
+def _invert_lower(factor: np.ndarray) -> np.ndarray:
+    return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
+
+
+@kernel
+def _scatter(
+    pivots: np.ndarray,
+    place: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    couplings: np.ndarray,
+    diagonal: np.ndarray,
+    dense: np.ndarray,
+) -> None:
+    """Copy the pivots' rows of the matrix into a front."""
+    size = diagonal.shape[1]
+    for node in pivots:
+        for a in range(size):
+            row = place[node] * size + a
+            for b in range(size):
+                dense[row, place[node] * size + b] = diagonal[node, a, b]
+                for entry in range(starts[node], starts[node + 1]):
+                    if place[indices[entry]] >= 0:
+                        dense[row, place[indices[entry]] * size + b] += couplings[entry, a, b]
+
+
+@kernel
+def _exchange(dense: np.ndarray, places: np.ndarray, part: np.ndarray, add: bool) -> None:
+    """Add `part` to the rows and columns `places` of a front, or copy them into it."""
+    for i in range(len(places)):
+        row = dense[places[i]]
+        for j in range(len(places)):
+            if add:
+                row[np.uint64(places[j])] += part[i, j]
+            else:
+                part[i, j] = row[np.uint64(places[j])]

@@ -1,0 +1,142 @@
+"""Neighbour search on a cell list."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from skbfactor import limits
+from skbfactor.kernels.compilation import in_threads, kernel
+
+_CELLS_PER_RADIUS = np.array([1.0, 1.0, 4.0])  # thin slices in z keep each scanned run short
+
+
+class Neighbors(NamedTuple):
+    """Compressed rows: query `i` has the neighbours `indices[starts[i]:starts[i + 1]]`."""
+
+    starts: np.ndarray
+    indices: np.ndarray
+
+    @property
+    def counts(self) -> np.ndarray:
+        return self.starts[1:] - self.starts[:-1]
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The query of each entry of `indices`."""
+        return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.counts)
+
+    def entries(self, rows: np.ndarray) -> np.ndarray:
+        """Give the places in `indices` that belong to these rows."""
+        counts = self.starts[rows + 1] - self.starts[rows]
+        return np.arange(counts.sum()) + np.repeat(
+            self.starts[rows] - counts.cumsum() + counts, counts
+        )
+
+
+def neighbors_within(points: np.ndarray, radius: float, n_queries: int | None = None) -> Neighbors:
+    """List the other points closer than `radius` to each of the first `n_queries` points.
+
+    `points` has shape (n, 3). By default every point is a query.
+    """
+    points = np.array(points, dtype=np.float64, order="C")
+    return _search(points[:n_queries], points, radius, True, False)
+
+
+def has_neighbor(queries: np.ndarray, points: np.ndarray, radius: float) -> np.ndarray:
+    """Tell for each query whether any of `points` is closer than `radius`."""
+    queries, points = (np.array(a, dtype=np.float64, order="C") for a in (queries, points))
+    return _search(queries, points, radius, False, True).counts > 0
+
+
+def spatial_order(points: np.ndarray) -> np.ndarray:
+    """Order points so that those close in the order are close in space."""
+    return cKDTree(points, leafsize=16, compact_nodes=False).indices
+
+
+def _search(
+    queries: np.ndarray, points: np.ndarray, radius: float, skip_self: bool, first_only: bool
+) -> Neighbors:
+    starts = np.zeros(len(queries) + 1, np.int64)
+    if not len(points):
+        return Neighbors(starts, np.empty(0, np.int32))
+    radius = float(radius)
+    grid = _build_grid(points, _CELLS_PER_RADIUS / radius)
+
+    def search_share(start: int, stop: int) -> np.ndarray:
+        pieces = []
+        room = len(points) + (stop - start) * (1 if first_only else 96)
+        while True:
+            found = np.empty(room, np.int32)
+            start, n_found = _scan(
+                queries, start, stop, *grid, radius, skip_self, first_only, starts[1:], found
+            )
+            pieces.append(found[:n_found])
+            if start == stop:
+                return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+            what = f"pairs of points within {radius:g} angstrom"
+            limits.check_limit(sum(map(len, pieces)), limits.NEIGHBOR_PAIRS, what)
+
+    shares = in_threads(search_share, len(queries))
+    return Neighbors(starts.cumsum(), shares[0] if len(shares) == 1 else np.concatenate(shares))
+
+
+def _build_grid(points: np.ndarray, cells_per_angstrom: np.ndarray) -> tuple[np.ndarray, ...]:
+    axes = points.T.copy()
+    origin = axes.min(axis=1)
+    extent = axes.max(axis=1) - origin
+    while (extent * cells_per_angstrom + 1).prod() > 16 * len(points) + 50_000:
+        cells_per_angstrom = cells_per_angstrom / 1.5  # far-flung points must not cost memory
+    shape = (extent * cells_per_angstrom).astype(np.int64) + 1
+    x, y, z = ((axes - origin[:, None]) * cells_per_angstrom[:, None]).astype(np.int64)
+    cell = (x * shape[1] + y) * shape[2] + z
+    order = cell.argsort()
+    cell_starts = np.bincount(cell + 1, minlength=shape.prod() + 1).cumsum()
+    return axes.take(order, axis=1), order, cell_starts, origin, cells_per_angstrom, shape
+
+
+@kernel
+def _scan(
+    queries: np.ndarray,
+    start: int,
+    stop: int,
+    axes: np.ndarray,
+    order: np.ndarray,
+    cell_starts: np.ndarray,
+    origin: np.ndarray,
+    density: np.ndarray,
+    shape: np.ndarray,
+    radius: float,
+    skip_self: bool,
+    first_only: bool,
+    counts: np.ndarray,
+    found: np.ndarray,
+) -> tuple[int, int]:
+    """Scan queries until `found` may overflow. Return the next query and the number found."""
+    n_found = 0
+    for query in range(start, stop):
+        if n_found + len(order) >= len(found) + (query == start):
+            return query, n_found
+        x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
+        u, v, w = x - origin[0], y - origin[1], z - origin[2]
+        u_stop = min(int((u + radius) * density[0] + 1), shape[0])
+        v_stop = min(int((v + radius) * density[1] + 1), shape[1])
+        w_start = max(int((w - radius) * density[2]), 0)
+        w_stop = min(int((w + radius) * density[2] + 1), shape[2])
+        itself = query if skip_self else -1
+        before = n_found
+        for cell_u in range(max(int((u - radius) * density[0]), 0), u_stop * (w_start < w_stop)):
+            for cell_v in range(max(int((v - radius) * density[1]), 0), v_stop):
+                column = (cell_u * shape[1] + cell_v) * shape[2]
+                first, last = cell_starts[column + w_start], cell_starts[column + w_stop]
+                for k in range(np.uint64(first), np.uint64(last)):
+                    dx, dy, dz = axes[0, k] - x, axes[1, k] - y, axes[2, k] - z
+                    # Writing first and counting after avoids an unpredictable branch.
+                    found[np.uint64(n_found)] = order[k]
+                    close = dx * dx + dy * dy + dz * dz < radius * radius
+                    n_found += close & (order[k] != itself)
+                if first_only and n_found > before:
+                    n_found, v_stop = before + 1, 0
+                    break
+        counts[query] = n_found - before
+    return stop, n_found

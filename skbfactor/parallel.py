@@ -1,0 +1,59 @@
+"""Sharing work among cores, through joblib."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from numbers import Integral
+from typing import TypeVar
+
+from joblib import Parallel, delayed, effective_n_jobs
+from threadpoolctl import ThreadpoolController
+
+from skbfactor.kernels.compilation import kernel_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_FEWEST_FOR_PROCESSES = 200  # starting a worker costs about as much as reading this many files
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def worker_count(n_jobs: int | None) -> int:
+    """Read `n_jobs` as joblib does; None is one worker, so nested work does not oversubscribe."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}")
+    return int(effective_n_jobs(n_jobs))
+
+
+def map_in_threads(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Apply `work` to each item, in order. A lone item gets the threads inside its kernels.
+
+    Threads share the feature cache, and the kernels release the interpreter lock.
+    """
+    n_workers = worker_count(n_jobs)
+    if n_workers == 1:
+        yield from map(work, items)
+    elif len(items) == 1:
+        with kernel_threads(n_workers):
+            result = work(items[0])
+        yield result
+    else:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
+            yield from parallel(map(delayed(work), items))
+
+
+def map_in_processes(
+    work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
+) -> list[Result]:
+    """Apply `work`, which holds the interpreter lock, to each item."""
+    if len(items) < _FEWEST_FOR_PROCESSES:
+        return list(map(work, items))
+    return list(Parallel(n_jobs)(map(delayed(work), items)))
