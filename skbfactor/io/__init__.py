@@ -1,0 +1,1 @@
+"""Reading and writing structures, sequences, contact maps, trajectories and tables."""

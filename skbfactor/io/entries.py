@@ -1,0 +1,154 @@
+"""Reading one file of any supported format."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skbfactor.exceptions import IncompleteFileWarning, InputError
+from skbfactor.io import assemblies
+from skbfactor.io.bcolumn import DESCRIPTIONS, BColumn, read_b_column
+from skbfactor.io.chains import arrange_chains
+from skbfactor.io.fasta import clean_sequence, is_fasta, split_records
+from skbfactor.io.files import PathLike, naming_file, protein_name, read_text
+from skbfactor.io.lattice import lattice_fields
+from skbfactor.io.mmcif import is_mmcif, parse_mmcif
+from skbfactor.io.pdb import parse_pdb
+from skbfactor.io.positions import heavy_atoms, major_conformers
+from skbfactor.io.records import AtomRecords, Header
+from skbfactor.parameters import check_integer
+from skbfactor.structure.residues import UNKNOWN
+from skbfactor.structure.sites import Sites
+from skbfactor.structure.structure import Structure, structure_from_sequence
+
+_MOST_ATOMS_PER_CUBE = 100  # in a cube of 4 angstrom; a protein has 4
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One protein of a file: its structure, and beside it what features must not see."""
+
+    name: str
+    structure: Structure
+    b_column: BColumn
+    method: str = ""
+    n_models: int = 1
+
+    def sites(self, atoms: str) -> Sites:
+        return Sites(self.name, self.structure, self.structure.site_atoms(atoms))
+
+    def labelled_sites(self, atoms: str) -> tuple[Sites, np.ndarray]:
+        """Give the sites that have a usable experimental B, and that B."""
+        sites = self.sites(atoms)
+        b = self.b_column.experimental[sites.atoms]
+        usable = np.isfinite(b)
+        if not usable.any():
+            cause = f"its B column holds {DESCRIPTIONS[self.b_column.kind]}"
+            if self.structure.coordinates is None:
+                cause = "it is a sequence"
+            elif self.b_column.is_experimental:
+                cause = "all its sites have zero occupancy or a B of zero or less"
+            raise InputError(f"it has no usable experimental B-factors: {cause}")
+        return sites._replace(atoms=sites.atoms[usable]), b[usable]
+
+
+def sequence_entry(name: str, text: str) -> Entry:
+    """Describe one FASTA record or typed sequence."""
+    with naming_file(f"sequence {name!r}"):
+        sequence = clean_sequence(text)
+    absent = BColumn("absent", np.broadcast_to(np.nan, len(sequence)))
+    return Entry(name, structure_from_sequence(sequence), absent)
+
+
+def read_entries(
+    path: PathLike, *, assembly: int | str | None = None, model: int = 1
+) -> list[Entry]:
+    """Read a PDB, mmCIF or FASTA file, gzipped or not. Its content decides the format."""
+    check_integer("model", model)
+    path = Path(path).expanduser()
+    with naming_file(path):
+        text = read_text(path)
+        if is_fasta(text):
+            return [sequence_entry(*record) for record in split_records(text, protein_name(path))]
+        records, header = parse_structure(text)
+        del text
+        entry = entry_from_records(protein_name(path), records, header, assembly, model)
+    _warn_if_incomplete(path, entry.structure, header)
+    return [entry]
+
+
+def read_entry(path: PathLike, *, assembly: int | str | None = None, model: int = 1) -> Entry:
+    """Read a file that holds one protein."""
+    first, *others = read_entries(path, assembly=assembly, model=model)
+    if others:
+        raise InputError(f"{path}: it has {len(others) + 1} sequences, and this job takes one")
+    return first
+
+
+def parse_structure(text: str) -> tuple[AtomRecords, Header]:
+    """Give the heavy atoms of all models, waters aside, and the header."""
+    records, header = parse_mmcif(text) if is_mmcif(text) else parse_pdb(text)
+    if not (np.abs(records.coordinates) < 1e6).all():
+        raise InputError("an atom's coordinates are missing, not finite or absurdly large")
+    records = heavy_atoms(records)
+    if not len(records):
+        raise InputError("it has no protein: there is only water or hydrogen")
+    return records, header
+
+
+def entry_from_records(
+    name: str, records: AtomRecords, header: Header, assembly: int | str | None, model: int
+) -> Entry:
+    unit = assemblies.select_model(records, model)
+    fields, atoms, protein = _arrange(unit, header)
+    b_column = read_b_column(protein, header)
+    lattice = lattice_fields(header, protein.coordinates, b_column.is_experimental)
+    if assembly is not None:
+        if not assemblies.models_are_subunits(records):
+            records_built = assemblies.build_assembly(unit, header.parsed, str(assembly))
+        else:
+            records_built = records
+        fields, built, protein = _arrange(records_built, header)
+        stand_in = assemblies.stand_ins(atoms, built)
+        lattice["unit_coordinates"] = atoms.coordinates[stand_in >= 0]
+        lattice["unit_atoms"] = stand_in[stand_in >= 0]
+        # TLS tensors describe the deposited coordinates, so copies take their original's total.
+        original = assemblies.stand_ins(protein, atoms[np.arange(len(b_column.values))])
+        b_column = BColumn(
+            b_column.kind, np.where(original >= 0, b_column.values[original], np.nan)
+        )
+    resolution = header.parsed.resolution or np.nan
+    structure = Structure(**fields, **lattice, resolution=resolution, r_value=header.r_value)
+    return Entry(name, structure, b_column, header.method, int(records.model.max()) + 1)
+
+
+def _arrange(
+    records: AtomRecords, header: Header
+) -> tuple[dict[str, Any], AtomRecords, AtomRecords]:
+    """Give a Structure's fields, the records of its atoms, and those of its protein atoms."""
+    atoms, position = major_conformers(records)
+    cubes = (atoms.coordinates // 4).astype(np.int64) @ [2**40, 2**20, 1]
+    if np.unique(cubes, return_counts=True)[1].max() > _MOST_ATOMS_PER_CUBE:
+        raise InputError(
+            "its atoms lie on top of each other; the coordinates may be placeholders or in nanometres"
+        )
+    fields, rows = arrange_chains(atoms, position, header.parsed)
+    is_protein = fields["residue_type"][fields["atom_residue"]] <= UNKNOWN
+    return fields, atoms[rows], atoms[rows[is_protein]]
+
+
+def _warn_if_incomplete(path: Path, structure: Structure, header: Header) -> None:
+    peptides = [entity for entity in header.parsed.entities if entity.full_sequence]
+    promised = max(
+        sum(map(len, structure.full_sequences)),
+        sum(len(entity.full_sequence) for entity in peptides),
+    )
+    if not header.is_closed and promised > len(structure.residue_type):
+        warnings.warn(
+            f"{path}: it may be cut off: it stops at an atom record after {structure.n_residues} "
+            f"residues, and its header lists {promised}",
+            IncompleteFileWarning,
+            stacklevel=3,
+        )

@@ -1,0 +1,126 @@
+"""The mmCIF format.
+
+Columns are taken from gemmi's CIF parser one by one, because its structure builder gives no atoms
+for some tables that lack an optional column, and invents a B-factor of 20.
+"""
+
+import re
+
+import gemmi
+import numpy as np
+import pandas as pd
+
+from skbfactor import limits
+from skbfactor.exceptions import InputError
+from skbfactor.io.records import B_PER_U, PREDICTION_MARK, AtomRecords, Header
+from skbfactor.kernels.runs import run_starts
+
+
+def is_mmcif(text: str) -> bool:
+    return bool(re.match(r"(?:\s*+#.*+)*+\s*+data_", text, re.IGNORECASE))
+
+
+def parse_mmcif(text: str) -> tuple[AtomRecords, Header]:
+    """Read the atoms and the header of an mmCIF file."""
+    limits.check_limit(text.count("\nATOM") + text.count("\nHETATM"), limits.ATOMS, "atom records")
+    try:
+        document = gemmi.cif.read_string(text)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"the mmCIF is cut off or damaged ({error})") from None
+    block = next((block for block in document if block.find_values("_atom_site.Cartn_x")), None)
+    if block is None:
+        raise InputError("it has no atoms: there is no _atom_site table with coordinates")
+    records = _parse_atoms(block)
+    last_line = text[text.rfind("\n", 0, len(text.rstrip())) + 1 :]
+    is_closed = not last_line.startswith(("ATOM", "HETATM"))
+    return records, _parse_header(block, text, is_closed)
+
+
+def _first_column(block: gemmi.cif.Block, *tags: str) -> np.ndarray | None:
+    """Give the first of these columns that holds anything, unquoted, with b"" for a null."""
+    for tag in tags:
+        codes, raw = pd.factorize(np.array(list(block.find_values(tag)), object))
+        values = [gemmi.cif.as_string(value).strip().encode() for value in raw]
+        if any(values):
+            limits.check_limit(max(map(len, values)), 64, f"characters in a value of {tag}")
+            return np.array(values)[codes]
+    return None
+
+
+def _numbers(block: gemmi.cif.Block, tag: str) -> np.ndarray:
+    return np.fromiter(map(gemmi.cif.as_number, block.find_values(tag)), np.float64)
+
+
+def _parse_atoms(block: gemmi.cif.Block) -> AtomRecords:
+    n_atoms = len(block.find_values("_atom_site.Cartn_x"))
+    limits.check_limit(n_atoms, limits.ATOMS, "atom records")
+
+    def text(*names: str, required: bool = False) -> np.ndarray:
+        column = _first_column(block, *(f"_atom_site.{name}" for name in names))
+        if column is None and required:
+            raise InputError(f"its _atom_site table has no {' or '.join(names)}")
+        return np.zeros(n_atoms, "S1") if column is None else column
+
+    def numbers(name: str) -> np.ndarray:
+        column = _numbers(block, f"_atom_site.{name}")
+        return column if len(column) == n_atoms else np.full(n_atoms, np.nan)
+
+    number = text("auth_seq_id", "label_seq_id", required=True)
+    try:
+        number = np.where(number == b"", b"0", number).astype(np.int32)
+    except (ValueError, OverflowError) as error:
+        raise InputError(f"a residue number is not a whole number ({error})") from None
+    model = pd.factorize(text("pdbx_PDB_model_num").astype(object))[0]
+    chain, subchain = text("auth_asym_id", "label_asym_id"), text("label_asym_id", "auth_asym_id")
+    return AtomRecords(
+        model=model,
+        part=run_starts(model, chain, subchain).cumsum(),
+        chain=chain,
+        subchain=subchain,
+        entity=text("label_entity_id"),
+        number=number,
+        insertion=text("pdbx_PDB_ins_code"),
+        residue_name=text("auth_comp_id", "label_comp_id", required=True),
+        name=text("auth_atom_id", "label_atom_id", required=True),
+        altloc=text("label_alt_id"),
+        element=text("type_symbol"),
+        hetero=text("group_PDB") == b"HETATM",
+        coordinates=np.column_stack([numbers(f"Cartn_{axis}") for axis in "xyz"]),
+        occupancy=numbers("occupancy"),
+        b=numbers("B_iso_or_equiv"),
+        b_equivalent=_equivalent_b(block, n_atoms),
+    )
+
+
+def _equivalent_b(block: gemmi.cif.Block, n_atoms: int) -> np.ndarray:
+    diagonal = [_numbers(block, f"_atom_site_anisotrop.U[{i}][{i}]") for i in (1, 2, 3)]
+    ids = _numbers(block, "_atom_site_anisotrop.id")
+    atom_ids = _numbers(block, "_atom_site.id") if len(ids) else ids
+    if len(atom_ids) != n_atoms or any(len(column) != len(ids) for column in diagonal):
+        return np.full(n_atoms, np.nan)
+    by_id = pd.Series(B_PER_U * np.mean(diagonal, axis=0), index=ids)
+    return by_id[~by_id.index.duplicated()].reindex(atom_ids).to_numpy()
+
+
+def _parse_header(block: gemmi.cif.Block, text: str, is_closed: bool) -> Header:
+    def joined(*tags: str) -> str:
+        return " ".join(
+            gemmi.cif.as_string(value) for tag in tags for value in block.find_values(tag)
+        )
+
+    r_values = _numbers(block, "_refine.ls_R_factor_R_work")
+    block.find_mmcif_category("_atom_site.").erase()
+    try:
+        parsed = gemmi.make_structure_from_block(block)
+    except (RuntimeError, ValueError) as error:
+        raise InputError(f"its header is damaged: {error}") from None
+    tls_kind = joined("_refine.details", "_refine.pdbx_TLS_residual_ADP_flag")
+    return Header(
+        parsed=parsed,
+        method=joined("_exptl.method"),
+        r_value=float(r_values[0]) if len(r_values) else np.nan,
+        says_predicted="_ma_qa_metric" in text or "_ma_model_list" in text,
+        says_residual_b=bool(re.search("RESIDUAL ONLY|LIKELY RESIDUAL", tls_kind)),
+        says_our_output=PREDICTION_MARK in joined("_struct.title"),
+        is_closed=is_closed,
+    )

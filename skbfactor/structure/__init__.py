@@ -1,0 +1,1 @@
+"""Structures, their surroundings and the site table."""
