@@ -1,0 +1,120 @@
+"""The feature cache, which lets a search compute each feature once."""
+
+import os
+import random
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+from typing import TypeVar
+
+import numpy as np
+
+from skbfactor import __version__
+from skbfactor.io.files import PathLike, atomic_output
+from skbfactor.parameters import check_integer
+
+Block = TypeVar("Block", bound=Hashable)
+
+DEFAULT_BYTES = 2**30
+_FOLDER_VARIABLE = "SKBFACTOR_CACHE_DIR"
+_OVERHEAD_BYTES = 400  # an array header, its key and their places in the tables
+
+
+class FeatureCache:
+    """Arrays by key, bounded in bytes.
+
+    Eviction is random: a search passes over the same structures again and again, and under that
+    pattern a least-recently-used cache that is slightly too small never hits.
+    """
+
+    def __init__(self, max_bytes: int, folder: PathLike | None) -> None:
+        self.max_bytes = max_bytes
+        self.folder = folder
+        self.n_bytes = 0
+        self._arrays: dict[Hashable, np.ndarray] = {}
+        self._keys: list[Hashable] = []
+        self._random = random.Random(0)
+        self._lock = Lock()
+
+    def fetch(
+        self,
+        subject: Hashable,
+        blocks: Sequence[Block],
+        compute: Callable[[list[Block]], Sequence[np.ndarray]],
+    ) -> list[np.ndarray]:
+        """Give the array of each block of `subject`; `compute` gets those that are not kept."""
+        found = {block: self._arrays.get((subject, block)) for block in blocks}
+        fresh = {}
+        if self.folder:
+            paths = {
+                block: self._path((subject, block)) for block in blocks if found[block] is None
+            }
+            fresh = {block: np.load(path) for block, path in paths.items() if path.exists()}
+        if missing := [block for block in blocks if found[block] is None and block not in fresh]:
+            fresh.update(zip(missing, compute(missing), strict=True))
+            for block in missing if self.folder else ():
+                paths[block].parent.mkdir(parents=True, exist_ok=True)
+                with atomic_output(paths[block]) as temporary:
+                    np.save(temporary, fresh[block])
+        with self._lock:
+            for block, array in fresh.items():
+                self._keep((subject, block), array)
+        return [fresh[block] if array is None else array for block, array in found.items()]
+
+    @contextmanager
+    def limited_to(self, max_bytes: int) -> Iterator[None]:
+        """Hold less for a while."""
+        usual, self.max_bytes = self.max_bytes, min(self.max_bytes, max_bytes)
+        try:
+            yield
+        finally:
+            self.max_bytes = usual
+
+    def clear(self) -> None:
+        with self._lock:
+            self._arrays.clear()
+            self._keys.clear()
+            self.n_bytes = 0
+
+    def _path(self, key: Hashable) -> Path:
+        name = sha256(repr((__version__, key)).encode()).hexdigest()[:32]
+        return Path(self.folder or "", name[:2], f"{name}.npy")
+
+    def _keep(self, key: Hashable, array: np.ndarray) -> None:
+        size = array.nbytes + _OVERHEAD_BYTES
+        if size > self.max_bytes or key in self._arrays:
+            return
+        self.n_bytes += size
+        while self.n_bytes > self.max_bytes:
+            victim = self._random.randrange(len(self._keys))
+            self._keys[victim], self._keys[-1] = self._keys[-1], self._keys[victim]
+            self.n_bytes -= self._arrays.pop(self._keys.pop()).nbytes + _OVERHEAD_BYTES
+        self._arrays[key] = array
+        self._keys.append(key)
+
+
+CACHE = FeatureCache(DEFAULT_BYTES, os.environ.get(_FOLDER_VARIABLE))
+
+
+def configure_cache(*, max_bytes: int = DEFAULT_BYTES, folder: PathLike | None = None) -> None:
+    """Set the size of the feature cache in memory, and whether it also keeps features on disk.
+
+    Parameters
+    ----------
+    max_bytes : int
+        The most that this process holds in memory; 0 turns that off.
+    folder : path, optional
+        Where to keep features between runs. Worker processes started later use it too. The
+        environment variable SKBFACTOR_CACHE_DIR does the same.
+    """
+    check_integer("max_bytes", max_bytes, 0)
+    CACHE.clear()
+    CACHE.max_bytes, CACHE.folder = max_bytes, folder
+    os.environ[_FOLDER_VARIABLE] = os.fspath(folder or "")
+
+
+def clear_cache() -> None:
+    """Empty the feature cache in memory. A folder on disk is left as it is."""
+    CACHE.clear()

@@ -1,0 +1,97 @@
+"""Descriptors of packing, the inputs of the pretrained structure models."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from skbfactor.features.base import SiteFeaturizer
+from skbfactor.features.contact_graph import ContactGraph
+from skbfactor.features.packing_atoms import alpha_trace, chain_neighbors
+from skbfactor.features.packing_residues import Columns
+from skbfactor.kernels.runs import run_means
+from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice
+from skbfactor.structure.structure import Structure, structure_from_sequence
+
+_AVERAGED = ("all_near", "all_far", "looseness", "relative_block_mobility")
+_WINDOWS = (2, 6)
+
+
+class PackingFeaturizer(SiteFeaturizer):
+    """Smooth descriptors of how each atom is packed.
+
+    They count contacts by shell and by kind of partner, hydrogen bonds and covalent links; give
+    the fluctuations of a Gaussian and of a rigid-block network; describe torsions and the
+    distance to ends, gaps and centres; and average the main ones along the chain and in space.
+
+    Parameters
+    ----------
+    environment : {"isolated", "crystal"}
+        Whether symmetry mates are seen.
+    atoms : {"heavy", "ca"}
+        The atoms that are read. With "ca", other atoms get their residue's values.
+    n_jobs : int, optional
+        Threads that work on different structures, or together on a single one.
+
+    Examples
+    --------
+    >>> import skbfactor as skb
+    >>> X = skb.load_sites(skb.example_path("1hpv"))
+    >>> skb.PackingFeaturizer(environment="crystal").fit_transform(X).shape
+    (198, 92)
+    """
+
+    def __init__(
+        self, *, environment: str = "isolated", atoms: str = "heavy", n_jobs: int | None = None
+    ) -> None:
+        self.environment = environment
+        self.atoms = atoms
+        self.n_jobs = n_jobs
+
+    def _blocks(self) -> list[Hashable]:
+        check_choice("environment", self.environment, ENVIRONMENTS)
+        check_choice("atoms", self.atoms, ATOM_LEVELS)
+        return [(self.environment, self.atoms)]
+
+    def _names(self, block: Any) -> list[str]:
+        return _column_names()
+
+    def _compute(self, structure: Structure, blocks: list[Any], level: str) -> list[np.ndarray]:
+        rows = structure.site_atoms(level)
+        if self.atoms == "ca":
+            structure, rows = alpha_trace(structure), structure.nearest_alpha(rows)
+        graph = ContactGraph(structure, self.environment, is_trace=self.atoms == "ca")
+        return [np.column_stack(list(_columns(graph, rows).values())).astype(np.float32)]
+
+
+def _columns(graph: ContactGraph, rows: np.ndarray) -> Columns:
+    structure = graph.structure
+    by_atom, by_residue = graph.atom_columns(), graph.residue_columns()
+    partners = graph.partners.graph
+    weights = np.sqrt(graph.strength + 1e-3)
+    for name in _AVERAGED:
+        values = run_means(by_atom[name], structure.atom_residue)[structure.residue_atoms()]
+        protein = values[: structure.n_residues]
+        by_residue[f"residue_{name}"] = values = (values - protein.mean()) / (protein.std() + 0.02)
+        for half in _WINDOWS:
+            window = chain_neighbors(structure, tuple(range(-half, half + 1)))
+            by_residue[f"along_{half}_{name}"] = np.mean(values[window], axis=1, where=window >= 0)
+        around = np.bincount(
+            partners.rows, weights * values[graph.packed.node_source[partners.indices]]
+        )
+        by_residue[f"around_{name}"] = around / np.bincount(partners.rows, weights)
+    by_residue["residue_type"] = structure.residue_type
+    by_atom["atom_slot"] = structure.atom_slot
+    residue = structure.atom_residue[rows]
+    return {name: values[rows] for name, values in by_atom.items()} | {
+        name: values[residue] for name, values in by_residue.items()
+    }
+
+
+@cache
+def _column_names() -> list[str]:
+    """Describe one lone atom, so that the names cannot drift from the columns."""
+    lone = replace(structure_from_sequence("G"), coordinates=np.zeros((1, 3)))
+    return list(_columns(ContactGraph(lone, "isolated"), lone.alpha_carbons))

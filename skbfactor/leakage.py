@@ -1,0 +1,33 @@
+"""Noticing when a split by row puts one structure in both the training and the test set."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from skbfactor.exceptions import ProteinLeakageWarning
+from skbfactor.structure.sites import structure_groups
+
+
+def fitted_sites(X: pd.DataFrame) -> dict[str, np.ndarray]:
+    """Record, as packed bits, which atoms of which structures are in `X`."""
+    record = {}
+    for structure, _, atoms in structure_groups(X):
+        seen = np.zeros(structure.n_atoms, bool)
+        seen[atoms] = True
+        record[structure.digest.hex()] = np.packbits(seen)
+    return record
+
+
+def warn_of_leakage(record: dict[str, np.ndarray], X: pd.DataFrame) -> None:
+    """Warn if `X` holds unseen rows of a structure in `record`."""
+    for structure, rows, atoms in structure_groups(X) if record else ():
+        seen = record.get(structure.digest.hex())
+        if seen is not None and not np.unpackbits(seen)[atoms].all():
+            warnings.warn(
+                f"the model was fitted on other rows of {X['protein'].iloc[rows[0]]}, which inflates "
+                "its score; split with ProteinKFold or protein_train_test_split",
+                ProteinLeakageWarning,
+                stacklevel=3,
+            )
+            return

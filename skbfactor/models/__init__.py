@@ -1,0 +1,1 @@
+"""Regressors that read a site table."""

@@ -1,0 +1,121 @@
+"""The Gaussian and anisotropic network models."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from skbfactor.features.elastic import GNMFeaturizer
+from skbfactor.kernels.cholesky import Stiffness
+from skbfactor.models.motions import ElasticRegressor
+from skbfactor.parameters import check_positive
+from skbfactor.structure.structure import Structure
+
+
+class GNMRegressor(ElasticRegressor):
+    """The Gaussian network model: B is proportional to the diagonal of the Kirchhoff pseudo-inverse.
+
+    Each connected part of the network is treated by itself. Fitting only sets the units.
+
+    Parameters
+    ----------
+    cutoff : float
+        Nodes closer than this, in angstrom, share a spring.
+    springs, atoms, environment, n_jobs
+        As in `GNMFeaturizer`; `springs="inverse_square"` is pfGNM.
+
+    Attributes
+    ----------
+    slope_, intercept_ : float
+        From fluctuations to the units of `y`. The intercept is 0 where `y` is positive, as B is.
+
+    Examples
+    --------
+    >>> import skbfactor as skb
+    >>> X, y = skb.load_bfactors(skb.example_path("1hpv"))
+    >>> gnm = skb.GNMRegressor().fit(X, y)
+    >>> gnm.score(X, y) > 0.5, gnm.cross_correlations(X).shape
+    (True, (198, 198))
+    """
+
+    _anisotropic = False
+
+    def __init__(
+        self,
+        cutoff: float = 7.0,
+        *,
+        springs: str = "cutoff",
+        atoms: str = "ca",
+        environment: str = "isolated",
+        n_jobs: int | None = None,
+    ) -> None:
+        self.cutoff = cutoff
+        self.springs = springs
+        self.atoms = atoms
+        self.environment = environment
+        self.n_jobs = n_jobs
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Find the units. Without `y`, predictions are the fluctuations themselves."""
+        self._featurizer().fit(X)
+        self._fit_scale(X, y, self.fluctuations)
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        """Give the fluctuations in the units of `y`."""
+        if not hasattr(self, "slope_"):
+            check_is_fitted(self)
+        return self.slope_ * self.fluctuations(X) + self.intercept_
+
+    def fluctuations(self, X: pd.DataFrame) -> np.ndarray:
+        """Give the mean square fluctuations, in units of kT over the spring constant."""
+        return self._featurizer().values(X)[:, 0]
+
+    def _featurizer(self) -> GNMFeaturizer:
+        check_positive("cutoff", self.cutoff)
+        return GNMFeaturizer(
+            self.cutoff,
+            springs=self.springs,
+            anisotropic=self._anisotropic,
+            atoms=self.atoms,
+            environment=self.environment,
+            n_jobs=self.n_jobs,
+        )
+
+    def _network(self, structure: Structure) -> Stiffness:
+        featurizer = self._featurizer()
+        featurizer.get_feature_names_out()  # checks the parameters
+        return featurizer.network(structure, self.cutoff)
+
+    def _nodes(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:
+        return structure.nearest_alpha(atoms) if self.atoms == "ca" else atoms
+
+
+class ANMRegressor(GNMRegressor):
+    """The anisotropic network model, whose springs act along their length, so modes have directions.
+
+    The parameters are those of `GNMRegressor`, with a longer default cutoff.
+
+    Examples
+    --------
+    >>> import skbfactor as skb
+    >>> X = skb.load_sites(skb.example_path("1hpv"))
+    >>> skb.ANMRegressor().modes(X, 3).vectors.shape
+    (3, 198, 3)
+    """
+
+    _anisotropic = True
+
+    def __init__(
+        self,
+        cutoff: float = 15.0,
+        *,
+        springs: str = "cutoff",
+        atoms: str = "ca",
+        environment: str = "isolated",
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            cutoff, springs=springs, atoms=atoms, environment=environment, n_jobs=n_jobs
+        )

@@ -1,0 +1,90 @@
+"""The forward passes. Each returns, for every atom, a prediction and the log of its spread."""
+
+import numpy as np
+
+from skbfactor.models.networks.layers import Array, Graph, Layers
+from skbfactor.structure.residues import N_RESIDUE_TYPES, N_SLOTS
+
+N_ATOM_TYPES = N_RESIDUE_TYPES * N_SLOTS
+_EDGE_WIDTH = 32
+_EDGES_AT_ONCE = 8192  # bounds memory, and keeps the edge arrays in the processor's cache
+
+
+def message_passing(
+    net: Layers, graph: Graph, *, width: int, n_layers: int, n_atom_layers: int
+) -> Array:
+    """Encode atoms, pass messages between residues, and decode atoms."""
+    xp, narrow = net.xp, width // 2
+    residue, n_residues = graph["atom_residue"], len(graph["residue_type"])
+    atoms = net.dense("atom", graph["atom_features"], narrow)
+    atoms += net.embed("atom_type", graph["atom_type"], N_ATOM_TYPES, narrow)
+    atoms += net.feed_forward("encode", net.normalize(atoms), narrow, narrow)
+    for layer in range(n_atom_layers // 2):
+        atoms += _atom_messages(net, f"before{layer}", atoms, graph)
+
+    pooled = net.sums(atoms, residue, n_residues) / xp.maximum(graph["residue_size"], 1)[:, None]
+    inputs = [pooled, net.take(atoms, graph["residue_anchor"]), graph["residue_features"]]
+    state = net.dense("residue", xp.concatenate(inputs, axis=1), width)
+    state += net.embed("residue_type", graph["residue_type"], N_RESIDUE_TYPES, width)
+    edges = net.relu(net.dense("edge", graph["residue_edges"], _EDGE_WIDTH, gain=3.0))
+    for layer in range(n_layers):
+        name, normal = f"layer{layer}", net.normalize(state)
+        messages = _residue_messages(net, name, normal, edges, graph)
+        context = net.context(f"{name}.context", normal, graph, 2 * width)
+        state += net.feed_forward(
+            name, xp.concatenate([normal, messages], axis=1), 2 * width, width, context
+        )
+
+    normal = net.normalize(state)
+    atoms += net.take(net.dense("decode", normal, narrow), residue)
+    for layer in range(n_atom_layers // 2, n_atom_layers):
+        atoms += _atom_messages(net, f"after{layer}", atoms, graph)
+    shared = net.dense("residue_output", normal, 2, gain=0.1)
+    shared += net.context("output_context", normal, graph, 2)
+    return net.feed_forward("output", atoms, width, 2, noisy=False) + net.take(shared, residue)
+
+
+def _residue_messages(net: Layers, name: str, state: Array, edges: Array, graph: Graph) -> Array:
+    width = 2 * state.shape[1] // 3
+    receiver = net.dense(f"{name}.receiver", state, width, gain=0.7)
+    sender = net.dense(f"{name}.sender", state, width, gain=0.7, bias=False)
+
+    def receive(rows: slice) -> Array:
+        messages = net.dense(f"{name}.edge", edges[rows], width, bias=False)
+        messages += net.take(sender, graph["residue_neighbors"][rows])
+        messages += receiver[rows, None]
+        return net.weighted_sums(graph["residue_gates"][rows, None], net.relu(messages))
+
+    return net.in_chunks(receive, len(state), _EDGES_AT_ONCE // 4 // edges.shape[1]) * 0.2
+
+
+def _atom_messages(net: Layers, name: str, atoms: Array, graph: Graph) -> Array:
+    normal, width = net.normalize(atoms), atoms.shape[1]
+    sender = net.relu(net.dense(f"{name}.sender", normal, width // 2, gain=1.4))
+
+    def receive(rows: slice) -> Array:
+        nearest = net.take(sender, graph["atom_neighbors"][rows])
+        messages = net.weighted_sums(graph["atom_weights"][rows], nearest)
+        return net.feed_forward(
+            name, net.xp.concatenate([normal[rows], messages], axis=1), width, width
+        )
+
+    return net.in_chunks(receive, len(atoms), _EDGES_AT_ONCE // graph["atom_neighbors"].shape[1])
+
+
+def convolutions(net: Layers, graph: Graph, *, width: int, n_layers: int) -> Array:
+    """Give each residue a state from dilated convolutions along its chain."""
+    xp, chain = net.xp, graph["residue_chain"]
+    state = net.dense("residue", net.dropout(graph["residue_features"]), width)
+    state += net.embed("residue_type", graph["residue_type"], N_RESIDUE_TYPES, width) * 3
+    for layer in range(n_layers):
+        name, normal = f"layer{layer}", net.normalize(state)
+        narrow = net.dense(f"{name}.narrow", normal, width // 2)
+        taps = [normal]
+        for offset in (np.array([-2, -1, 1, 2]) * (1, 2, 1, 4, 1, 12)[layer % 6]).tolist():
+            wanted = np.arange(len(chain)) + offset
+            in_chain = (xp.roll(chain, -offset) == chain) & (wanted >= 0) & (wanted < len(chain))
+            taps.append(xp.roll(narrow, -offset, axis=0) * in_chain[:, None])
+        context = net.context(f"{name}.context", narrow, graph, width)
+        state += net.feed_forward(name, xp.concatenate(taps, axis=1), width, width, context)
+    return net.normalize(state)

@@ -1,0 +1,191 @@
+"""Gaussian networks on predicted contacts (Zhang and Kurgan 2014)."""
+
+import os
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+from scipy.ndimage import maximum_filter
+from scipy.optimize import nnls
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from skbfactor import limits
+from skbfactor.features.base import map_sites, standardized
+from skbfactor.features.cache import CACHE
+from skbfactor.features.esm import SMALLEST_MODEL, esm_contacts
+from skbfactor.io.contact_maps import check_contact_map, read_contact_map
+from skbfactor.kernels.cholesky import Stiffness
+from skbfactor.kernels.elastic import fluctuations, weighted_network
+from skbfactor.models.motions import ElasticRegressor
+from skbfactor.parameters import check_choice, check_range, check_window
+from skbfactor.structure.sites import SiteGroup, check_sites, check_target, protein_codes
+from skbfactor.structure.structure import Structure
+from skbfactor.targets import z_scores
+
+VARIANTS = ("seqgnm", "pfseqgnm", "window", "l-pfseqgnm")
+
+
+@cache
+def _pretrained() -> Any:
+    from skbfactor.zoo import load_pretrained  # the zoo holds this class, so it is imported late
+
+    return load_pretrained("seqgnm").regressor_
+
+
+class SeqGNMRegressor(ElasticRegressor):
+    """A Gaussian network whose springs are predicted from the sequence, chain by chain.
+
+    The paper's equations were reconstructed from its prose; see the methods page. With P the
+    probability that two C-beta atoms lie within 12 angstrom, the spring between i and j is:
+
+    - "seqgnm": 1 where P is above `probability_cutoff`;
+    - "pfseqgnm": P;
+    - "l-pfseqgnm": the sum over the window of w[k] P[i + k, j + k].
+
+    "window" predicts the sum of w[k] / (the contacts of residue i + k), which is the regression
+    that gives the weights w.
+
+    Parameters
+    ----------
+    variant : {"l-pfseqgnm", "pfseqgnm", "seqgnm", "window"}
+    contacts : "pretrained", "esm", ContactPredictor, path or array
+        Where P comes from: the zoo's predictor; ESM-2 (the `esm` extra); a predictor, which is
+        cloned and fitted with this model; or one chain's map, in a CASP RR or .npy file.
+    distance : {12, 8}
+        The contact distance, for predicted contacts. ESM-2 predicts 8, and for 12 each of its
+        contacts is widened by one residue.
+    probability_cutoff : float
+    window : int
+        The odd number of residues in the window.
+    esm_model : str
+        The ESM-2 model for `contacts="esm"`.
+    n_jobs : int, optional
+        Threads that work on different structures.
+
+    Attributes
+    ----------
+    contacts_ : object
+        The predictor in use, or the `contacts` parameter.
+    window_weights_ : ndarray of shape (window,)
+        Non-negative, with a sum of 1. Fitted without `y`, the window is triangular.
+
+    Examples
+    --------
+    >>> import skbfactor as skb
+    >>> X = skb.sites_from_sequences({"peptide": "MQIFVKTLTGKTITLEVEPSD"})
+    >>> skb.SeqGNMRegressor().fit(X).cross_correlations(X).shape
+    (21, 21)
+    """
+
+    def __init__(
+        self,
+        variant: str = "l-pfseqgnm",
+        *,
+        contacts: Any = "pretrained",
+        distance: int = 12,
+        probability_cutoff: float = 0.3,
+        window: int = 7,
+        esm_model: str = SMALLEST_MODEL,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.variant = variant
+        self.contacts = contacts
+        self.distance = distance
+        self.probability_cutoff = probability_cutoff
+        self.window = window
+        self.esm_model = esm_model
+        self.n_jobs = n_jobs
+
+    def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
+        """Fit the window's weights, and the contact predictor if one was given."""
+        check_choice("variant", self.variant, VARIANTS)
+        check_choice("distance", self.distance, (8, 12))
+        check_range("probability_cutoff", self.probability_cutoff, 0, 1)
+        check_window("window", self.window)
+        check_sites(X)
+        self.contacts_ = self.contacts
+        if isinstance(self.contacts, str) and self.contacts == "pretrained":
+            self.contacts_ = _pretrained().contacts_
+        elif hasattr(self.contacts, "fit"):
+            self.contacts_ = clone(self.contacts).fit(X, y)
+        weights = np.bartlett(self.window + 2)[1:-1]
+        if y is not None and self.variant in ("window", "l-pfseqgnm"):
+            target = z_scores(check_target(X, y), protein_codes(X, by_chain=True))
+            fitted = nnls(self._by_chain(X, self._looseness_windows), target)[0]
+            weights = fitted if fitted.any() else weights
+        self.window_weights_ = weights / weights.sum()
+        self._fit_scale(X, y, lambda X: self._by_chain(X, self._profile))
+        return self
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        """Give each chain's z-scored fluctuations, in the units of `y`."""
+        check_is_fitted(self)
+        return self.slope_ * self._by_chain(X, self._profile) + self.intercept_
+
+    def contact_map(self, sequence: str) -> np.ndarray:
+        """Give the (L, L) contact probabilities that this model uses for one chain."""
+        check_is_fitted(self, "contacts_")
+        source = self.contacts_
+        limits.check_limit(len(sequence), limits.DENSE_SIDE, "residues in a map")
+        if hasattr(source, "contact_map"):
+            return source.contact_map(sequence, self.distance)
+        if isinstance(source, str) and source == "esm":
+            key = self.esm_model, self.distance
+            return CACHE.fetch(
+                ("esm contacts", sequence), [key], lambda _: [self._esm_map(sequence)]
+            )[0]
+        if isinstance(source, str | os.PathLike):
+            return read_contact_map(source, sequence)
+        return check_contact_map(np.asarray(source), len(sequence))
+
+    def _esm_map(self, sequence: str) -> np.ndarray:
+        probability = esm_contacts(sequence, self.esm_model)
+        separation = abs(np.subtract.outer(*[np.arange(len(sequence))] * 2))
+        # ESM-2's contact head was not trained on neighbours in the chain.
+        probability[separation <= 2] = 1
+        if self.distance == 12:
+            probability = maximum_filter(probability, 3)
+        return probability * (separation > 0)
+
+    def _by_chain(self, X: pd.DataFrame, values_of: Any) -> np.ndarray:
+        def site_values(group: SiteGroup) -> np.ndarray:
+            sequences = group.structure.sequences
+            chains = {sequence: values_of(sequence) for sequence in set(sequences)}
+            values = np.concatenate([chains[sequence] for sequence in sequences])
+            return values[self._nodes(group.structure, group.atoms)]
+
+        return map_sites(X, site_values, self.n_jobs)
+
+    def _looseness_windows(self, sequence: str) -> np.ndarray:
+        looseness = standardized(
+            1 / np.maximum(self.contact_map(sequence).sum(axis=1, dtype=float), 0.1)
+        )
+        padded = np.pad(looseness, self.window // 2, mode="edge")
+        return np.lib.stride_tricks.sliding_window_view(padded, self.window)
+
+    def _springs(self, sequence: str) -> np.ndarray:
+        probability = self.contact_map(sequence)
+        if self.variant == "seqgnm":
+            return (probability > self.probability_cutoff).astype(float)
+        if self.variant != "l-pfseqgnm":
+            return probability
+        padded, length = np.pad(probability, self.window // 2), len(sequence)
+        springs = np.zeros((length, length))
+        for k, weight in enumerate(self.window_weights_):
+            springs += weight * padded[k : k + length, k : k + length]
+        return springs
+
+    def _profile(self, sequence: str) -> np.ndarray:
+        if self.variant == "window":
+            return standardized(self._looseness_windows(sequence) @ self.window_weights_)
+        return standardized(fluctuations(weighted_network(self._springs(sequence))))
+
+    def _network(self, structure: Structure) -> Stiffness:
+        limits.check_limit(structure.n_residues, limits.DENSE_SIDE, "residues in a map")
+        return weighted_network(block_diag(*map(self._springs, structure.sequences)))
+
+    def _nodes(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:
+        return structure.atom_residue[atoms]
