@@ -1,0 +1,1 @@
+"""The jobs built on predictions: ranking, validation, comparison with MD, and statistics of B."""

@@ -1,0 +1,1 @@
+"""Plots, viewer scripts and the HTML report."""
