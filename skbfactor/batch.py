@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,8 +73,7 @@ def run_task(job: Job, reading: dict[str, Any], task: Task) -> Outcome:
 
     with warnings.catch_warnings(record=True) as caught, CACHE.limited_to(_WORKER_CACHE_BYTES):
         warnings.simplefilter("always", UserWarning)
-        entries = task.records or sum(attempt(partial(read_entries, task.path, **reading)), [])
-        for entry in entries:
+        for entry in task.records or chain(*attempt(partial(read_entries, task.path, **reading))):
             outcome.results.extend(attempt(partial(apply, entry)))
     outcome.warnings.extend(str(warning.message) for warning in caught)
     return outcome

@@ -238,7 +238,8 @@ class PerProteinRegressor(SiteRegressor):
         for key, rows in _rows_by_protein(X).items():
             if key not in self.regressors_:
                 raise ValueError(
-                    f"PerProteinRegressor was not fitted on {X['protein'].iloc[rows[0]]}; to predict "
+                    "PerProteinRegressor was not fitted on "
+                    f"{X['protein'].iloc[rows[0]]}; to predict "
                     "new proteins, use NormalizedTargetRegressor"
                 )
             predicted[rows] = self.regressors_[key].predict(X.iloc[rows])

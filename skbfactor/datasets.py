@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pooch
 
 from skbfactor.exceptions import InputError
 from skbfactor.io.entries import read_entries
@@ -28,6 +27,8 @@ def _fetch(names: list[str], source: PathLike, cache: PathLike | None) -> Path:
         if found := next((path for path in spellings if path.is_file()), None):
             return found
         raise InputError(f"the folder {folder} has no {' or '.join(names)}")
+    import pooch
+
     folder = Path(
         cache or os.environ.get("SKBFACTOR_DATA_DIR") or pooch.os_cache("skbfactor")
     ).expanduser()

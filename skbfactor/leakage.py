@@ -25,7 +25,8 @@ def warn_of_leakage(record: dict[str, np.ndarray], X: pd.DataFrame) -> None:
         seen = record.get(structure.digest.hex())
         if seen is not None and not np.unpackbits(seen)[atoms].all():
             warnings.warn(
-                f"the model was fitted on other rows of {X['protein'].iloc[rows[0]]}, which inflates "
+                "the model was fitted on other rows of "
+                f"{X['protein'].iloc[rows[0]]}, which inflates "
                 "its score; split with ProteinKFold or protein_train_test_split",
                 ProteinLeakageWarning,
                 stacklevel=3,

@@ -208,6 +208,6 @@ def sequence_families(
             shorter = min(len(sequences[query]), len(sequences[other]))
             if n_same >= identity * n_aligned and n_aligned >= coverage * shorter:
                 links.append((other, query))
-    chain_family = _join(tuple(np.array(links).T), n_items=len(sequences))  # type: ignore[arg-type]
+    chain_family = _join(tuple(np.array(links).T), n_items=len(sequences))
     family = _join((owners, chain_family[chain_codes]), n_items=len(structures))
     return pd.Series(family[codes], index=X.index, name="family")

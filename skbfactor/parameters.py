@@ -18,6 +18,8 @@ def _refusal(name: str, allowed: str, value: object) -> ValueError:
 
 
 def _is_number(value: Any) -> bool:
+    if type(value) in (int, float):  # the abstract classes are slow to ask
+        return isfinite(value)
     return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value)
 
 

@@ -1,4 +1,4 @@
-"""Model files: a zip of JSON, NumPy arrays and XGBoost boosters. docs/model-format.md has the layout.
+"""Model files: a zip of JSON, NumPy arrays and XGBoost boosters.
 
 There is no pickle, and loading runs no code from the file: it only builds the classes listed here.
 """
@@ -28,7 +28,7 @@ _MOST_MEMBERS = 200_000
 _ALLOWED = {
     "skbfactor": " ".join(
         name
-        for name in skbfactor.__all__
+        for name in dir(skbfactor)
         if name.endswith(
             ("Featurizer", "Regressor", "Estimator", "Predictor", "Target", "KFold", "Out")
         )

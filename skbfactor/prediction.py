@@ -22,7 +22,7 @@ from skbfactor.zoo import MODEL_INPUTS, choose_model, load_pretrained
 
 LOW_PLDDT = 70.0
 # The median, over the training entries, of the mean and of the deviation of log B.
-_TYPICAL_LOG_B = {"ca": (3.2, 0.3), "heavy": (3.3, 0.35)}
+_TYPICAL_LOG_B = {"ca": (2.95, 0.32), "heavy": (3.03, 0.36)}
 _FEWEST_FOR_A_SCALE = 3
 
 
@@ -68,7 +68,7 @@ def model_for(
 
 
 def flexibility_bounds(estimator: Any, X: pd.DataFrame) -> np.ndarray:
-    """Give one protein's flexibility and its two bounds, as three rows, from any fitted regressor."""
+    """Give one protein's flexibility and its two bounds, as three rows, from any regressor."""
     if isinstance(estimator, NormalizedTargetRegressor) and is_z_scoring(estimator.targets):
         atoms = "ca" if is_alpha_carbon(X).all() else "heavy"
         return estimator.predict_interval(X, atoms=atoms).to_numpy().T

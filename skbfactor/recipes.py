@@ -47,15 +47,18 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
     'crystal'
     """
     check_choice("recipe", name, MODEL_INPUTS)
-    graph: dict[str, Any] = {"n_epochs": 8, "batch_size": 1536, "learning_rate": 0.003}
+    graph: dict[str, Any] = {
+        "n_members": 2,
+        "n_epochs": 8,
+        "batch_size": 1536,
+        "learning_rate": 0.003,
+    }
     chain: dict[str, Any] = {"batch_size": 2048, "learning_rate": 0.003}
     language = ESMFeaturizer("facebook/esm2_t30_150M_UR50D", layers=(28, -1))
     regressors = {
-        "crystal": GraphNetworkRegressor(environment="crystal", n_members=3, **graph),
-        "isolated": GraphNetworkRegressor(n_members=3, **graph),
-        "calpha": GraphNetworkRegressor(
-            atoms="ca", n_atom_layers=0, width=64, n_members=2, **graph
-        ),
+        "crystal": GraphNetworkRegressor(environment="crystal", width=64, n_layers=6, **graph),
+        "isolated": GraphNetworkRegressor(**graph),
+        "calpha": GraphNetworkRegressor(atoms="ca", width=64, n_layers=6, n_atom_layers=0, **graph),
         "sequence": SequenceNetworkRegressor(
             auxiliary=PackingFeaturizer(), n_epochs=10, dropout=0.1, n_members=2, **chain
         ),

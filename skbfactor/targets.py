@@ -54,7 +54,7 @@ class Target(BaseEstimator):
     def _apply(
         self, y: np.ndarray, sites: pd.DataFrame, original: np.ndarray
     ) -> tuple[np.ndarray, Any]:
-        """Give the new values, and which rows to fit on. `original` is `y` before any transformer."""
+        """Give the new values, and which rows to fit on. `original` is the untouched `y`."""
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Tags:
@@ -147,7 +147,7 @@ class PerChainTarget(Target):
 
 
 class MADTarget(Target):
-    """The z-score by the mean and deviation of the values that are not outliers (Smith et al. 2003).
+    """The z-score, by the values that are not outliers (Smith et al. 2003).
 
     An outlier has M = 0.6745 (y - median) / MAD at or above `threshold`. Where MAD is zero, there
     are none. `NormalizedTargetRegressor` leaves outliers out when it fits.
@@ -212,7 +212,8 @@ def apply_targets(
     steps = [targets] if isinstance(targets, Target) else targets
     if not isinstance(steps, list | tuple) or not all(isinstance(step, Target) for step in steps):
         raise ValueError(
-            "targets must be a list of target transformers, such as [LogTarget(), PerChainTarget()]; "
+            "targets must be a list of target transformers, such as [LogTarget(), "
+            "PerChainTarget()]; "
             f"got {targets!r}"
         )
     values = original = check_target(X, y)

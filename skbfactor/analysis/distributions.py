@@ -121,7 +121,8 @@ def compare_distributions(values: Any, *, max_components: int = 6, step: int = 1
         ("normal", stats.norm),
         ("log-normal", stats.lognorm),
     ):
-        shape = family.fit(sample)
+        with np.errstate(invalid="ignore"):  # the log-normal search steps past the lowest value
+            shape = family.fit(sample)
         named = dict(
             zip(("shape", "location", "scale")[-len(shape) :], map(float, shape), strict=True)
         )

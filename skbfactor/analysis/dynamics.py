@@ -151,10 +151,8 @@ def compare_md(
     """
     check_integer("termini", termini, 0)
     entry = context.as_entry(source)
-    own_file = None if source is entry else source
-    measured = trajectory_rmsf(
-        trajectory or own_file, topology=topology or own_file, atoms=atoms, fit=fit
-    )  # type: ignore[arg-type]
+    trajectory, topology = trajectory or entry.files[0], topology or entry.files[0]
+    measured = trajectory_rmsf(trajectory, topology=topology, atoms=atoms, fit=fit)
     structure = entry.structure
     rows = _match_residues(structure, measured["residue_name"])
     if (rows >= 0).sum() < 3:

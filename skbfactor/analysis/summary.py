@@ -40,15 +40,19 @@ def describe_entry(entry: Entry) -> dict[str, str]:
         "models": str(entry.n_models),
         "chains": _listing(
             [
-                f"{names[chain.start]} ({_label(structure, chain.start)} to {_label(structure, chain.stop - 1)})"
+                f"{names[chain.start]} ({_label(structure, chain.start)} to "
+                f"{_label(structure, chain.stop - 1)})"
                 for chain in structure.chain_slices
             ]
         ),
-        "residues": f"{len(structure.alpha_carbons)} with a C-alpha, {n_residues} in all; {structure.n_atoms} heavy atoms",
+        "residues": (
+            f"{len(structure.alpha_carbons)} with a C-alpha, {n_residues} in all; "
+            f"{structure.n_atoms} heavy atoms"
+        ),
         "gaps": _listing(
             [
                 f"{names[after]} {_label(structure, after - 1)} to {_label(structure, after)}"
-                for after in np.flatnonzero(is_gap[:n_residues])
+                for after in np.flatnonzero(is_gap[:n_residues]).tolist()
             ]
         ),
         "ligands": _listing([f"{name} x {count}" for name, count in ligands.items()]),

@@ -15,13 +15,14 @@ from skbfactor.structure.surroundings import symmetry_mates
 DEFAULT_THRESHOLD = 4.5
 _CONTACT = 4.5  # angstrom
 _PERSISTENCE = 0.8  # the correlation of the model's errors between bonded residues
+_LEAST_LEVEL = 2.0  # typical errors; a stretch that is off by less has its score reduced
 _WIDTHS = range(1, 9)
 
 
 def validate_bfactors(
     source: context.Source, *, model: Any = "auto", threshold: float = DEFAULT_THRESHOLD
 ) -> pd.DataFrame:
-    """Compare each residue's deposited B with the prediction, and flag the stretches that stand out.
+    """Compare each residue's deposited B with the prediction, and flag stretches that stand out.
 
     The model's ordinary errors drift slowly along the chain, so the score looks for stretches of
     one to eight residues that step away from their flanks.
@@ -101,7 +102,7 @@ def validate_bfactors(
 
 
 def _on_own_scale(predicted: np.ndarray, observed: np.ndarray, chain: np.ndarray) -> np.ndarray:
-    """Fit one slope and a level for each chain, by statistics that a few bad residues cannot move."""
+    """Fit one slope and a level for each chain, so that a few bad residues move neither."""
     both = pd.DataFrame({"predicted": predicted, "observed": observed})
     centred = both - both.groupby(chain).transform("median")
     limits = 3 * centred.abs().median()
@@ -122,6 +123,7 @@ def _stretch_scores(
     pull = weight * (innovations - np.roll(link * innovations, -1))
     diagonal = weight**2 * (gain + np.roll(gain * link**2, -1))
     beside = -2 * gain * link * weight * np.roll(weight, 1)
+    typical_error = max(1.4826 * np.median(abs(weight * errors)), 0.02)
     scores, candidates = np.zeros(len(errors)), []
     for width in _WIDTHS[: len(errors)]:
         total, variance, coupling = (
@@ -129,6 +131,9 @@ def _stretch_scores(
         )
         statistic = total / np.sqrt(variance + coupling - beside[: len(total)])
         statistic /= max(1.4826 * np.median(abs(statistic)), 0.05)
+        # A sound residue between two bad ones is a step too, but agrees with the model itself.
+        level = np.convolve(weight * errors, np.ones(width) / width, "valid") / typical_error
+        statistic *= (level * np.sign(statistic) / _LEAST_LEVEL).clip(0, 1)
         if width == 1:
             scores = statistic
         candidates += [

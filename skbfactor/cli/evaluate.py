@@ -39,5 +39,6 @@ def run(
         if scores:
             low, high = bootstrap_interval(scores)
             common.say(
-                f"Mean Pearson r over {len(scores)} proteins: {np.mean(scores):.3f} (95% interval {low:.3f} to {high:.3f})"
+                f"Mean Pearson r over {len(scores)} proteins: {np.mean(scores):.3f} (95% "
+                f"interval {low:.3f} to {high:.3f})"
             )

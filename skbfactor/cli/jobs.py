@@ -37,7 +37,10 @@ def validate(entry: Entry, *, flagged_only: bool, **options: Any) -> Rows:
         validate_bfactors(entry, **options),
         model_for(entry.structure, options["model"]),
     )
-    note = f"the {chosen.name} model was used, because {chosen.reason} ({table['flagged'].sum()} of {len(table)} residues flagged)"
+    note = (
+        f"the {chosen.name} model was used, because {chosen.reason} ({table['flagged'].sum()} "
+        f"of {len(table)} residues flagged)"
+    )
     return Rows(entry.name, table[table["flagged"]] if flagged_only else table, (note,))
 
 

@@ -18,7 +18,10 @@ def run(
             "--color",
             "--colour",
             metavar="FOLDER",
-            help="Also write each structure with predicted B in its B column, with scripts for PyMOL and ChimeraX.",
+            help=(
+                "Also write each structure with predicted B in its B column, with scripts "
+                "for PyMOL and ChimeraX."
+            ),
         ),
     ] = None,
     assembly: common.Assembly = None,

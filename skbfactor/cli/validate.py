@@ -1,5 +1,5 @@
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -32,6 +32,6 @@ def run(
 
     paths = input_paths(inputs)
     common.start(paths, table=output, model=model)
-    options = {} if threshold is None else {"threshold": threshold}
+    options: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
     job = partial(work.validate, model=model, flagged_only=flagged_only, **options)
     batches.write_batch(job, paths, output, jobs=jobs)

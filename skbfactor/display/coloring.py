@@ -69,10 +69,8 @@ def write_colored_structure(
     entry = context.as_entry(source)
     table = predict_entry(entry, model_for(entry.structure, model), atoms)
     with naming_file(entry.name):
-        inputs = [] if source is entry else [source]
-        return write_coloring(
-            entry.structure, table, Path(folder), safe_file_name(entry.name), inputs
-        )  # type: ignore[arg-type]
+        name = safe_file_name(entry.name)
+        return write_coloring(entry.structure, table, Path(folder), name, entry.files)
 
 
 def write_coloring(

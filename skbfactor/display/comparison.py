@@ -166,7 +166,7 @@ class BFactorDistributionDisplay:
     def from_bfactors(
         cls, X: pd.DataFrame, y: Any, *, residue_name: str | None = None, ax: Any = None
     ) -> Self:
-        """Plot experimental B, normalised by chain without its MAD outliers, for all or one residue."""
+        """Plot B, normalised by chain without its MAD outliers, for all residues or one kind."""
         values, kept = apply_targets([MADTarget()], X, check_target(X, y))
         if residue_name is not None:
             kept &= (X["residue_name"] == residue_name).to_numpy()

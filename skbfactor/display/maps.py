@@ -53,7 +53,7 @@ class CrossCorrelationDisplay:
         self.figure_ = ax.figure
         # The diagonal's 1 would wash out everything else.
         step = len(self.correlations) // 500 + 1
-        limit = min(max(np.quantile(abs(self.correlations[::step]), 0.98), 0.01), 1)
+        limit = float(np.quantile(abs(self.correlations[::step]), 0.98).clip(0.01, 1))
         self.image_ = ax.imshow(
             self.correlations,
             cmap="RdBu_r",

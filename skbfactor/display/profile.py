@@ -76,7 +76,10 @@ class ProfileDisplay:
             self._draw(axes, row * span, span)
             axes.set_ylim(low - 0.1 * (high - low), high + 0.12 * (high - low))
         self.ax_.set_title(style.plain(self.name), loc="center", pad=24)
-        self.axes_[len(self.axes_) // 2].set_ylabel(style.FLEXIBILITY_LABEL)
+        if len(self.axes_) == 1:
+            self.ax_.set_ylabel(style.FLEXIBILITY_LABEL)
+        else:
+            self.figure_.supylabel(style.FLEXIBILITY_LABEL, size="medium")
         self.axes_[-1].set_xlabel("Residue number")
         pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in self.axes_)
         entries = {label: handle for pair in pairs for handle, label in pair}

@@ -47,7 +47,7 @@ def write_report(source: context.Source, path: PathLike, *, model: Any = "auto")
     """
     import_extra("plotly", "report")
     entry = context.as_entry(source)
-    with atomic_output(Path(path).expanduser(), [] if source is entry else [source]) as temporary:  # type: ignore[list-item]
+    with atomic_output(Path(path).expanduser(), entry.files) as temporary:
         sections = "\n".join(
             f"<h2>{title}</h2>\n{body}" for title, body in _sections(entry, model).items()
         )
@@ -66,7 +66,8 @@ def _table(table: pd.DataFrame) -> str:
         columns=lambda name: name.replace("_", " ")
     )
     shown = shown.map(lambda value: ("yes" if value else "") if isinstance(value, bool) else value)
-    return f'<div class="table">{shown.to_html(index=False, border=0, float_format="%.2f", na_rep="")}</div>'
+    markup = shown.to_html(index=False, border=0, float_format="%.2f", na_rep="")
+    return f'<div class="table">{markup}</div>'
 
 
 def _sections(entry: Entry, model: Any) -> dict[str, str]:
@@ -77,9 +78,15 @@ def _sections(entry: Entry, model: Any) -> dict[str, str]:
     )
     notes = f"The model is {chosen.name}, because {chosen.reason}."
     if track["experimental"].nunique() > 2:
-        notes += f" Its correlation with the experimental log B is {track['flexibility'].corr(track['experimental']):.2f}."
+        notes += (
+            " Its correlation with the experimental log B is "
+            f"{track['flexibility'].corr(track['experimental']):.2f}."
+        )
     if n_doubtful := table["low_confidence"].sum():
-        notes += f" {n_doubtful} residues have a pLDDT below {LOW_PLDDT:g}, so their predictions rest on doubtful coordinates."
+        notes += (
+            f" {n_doubtful} residues have a pLDDT below {LOW_PLDDT:g}, so their predictions "
+            "rest on doubtful coordinates."
+        )
     profile = _profile(track.assign(doubtful=track["flexibility"].where(table["low_confidence"])))
     sections = {
         "Profile": _paragraph(notes)
@@ -102,7 +109,10 @@ def _sections(entry: Entry, model: Any) -> dict[str, str]:
     sections["Validation"] = _paragraph("The file has no experimental B-factors to validate.")
     if table["b_experimental"].notna().any():
         flagged = validate_bfactors(entry, model=model).query("flagged").drop(columns="flagged")
-        verdict = f"{len(flagged)} of {len(table)} residues have a B (in \u00c5\u00b2) that disagrees with the model."
+        verdict = (
+            f"{len(flagged)} of {len(table)} residues have a B (in \u00c5\u00b2) that "
+            "disagrees with the model."
+        )
         sections["Validation"] = _paragraph(verdict) + (_table(flagged) if len(flagged) else "")
     facts = "".join(
         f"<tr><th>{name}</th><td>{escape(text)}</td></tr>"

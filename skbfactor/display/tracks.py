@@ -34,6 +34,9 @@ def residue_track(
         values.loc[known, "experimental"] = apply_targets(targets, X[known], np.asarray(b)[known])[
             0
         ]
+        if len(set(structure.atom_residue[atoms])) < len(structure.alpha_carbons):
+            # The level of a part within its protein is not known from the part's own B.
+            values["experimental"] += values["flexibility"][known].mean()
     track = values.groupby(structure.atom_residue[atoms]).mean()
     residue = track.index.to_numpy()
     chain, number = structure.residue_chain[residue], structure.residue_number[residue]

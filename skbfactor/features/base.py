@@ -76,6 +76,12 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
         self.n_features_in_ = X.shape[1]
         return self
 
+    def fit_transform(self, X: pd.DataFrame, y: Any = None) -> np.ndarray:
+        """Do what `fit` and `transform` do, with one check of the parameters."""
+        values = self.values(X)
+        self.n_features_in_ = X.shape[1]
+        return values
+
     def transform(self, X: pd.DataFrame) -> np.ndarray:
         """Give one row of features for each site. No row depends on which others are in `X`."""
         return self.values(X)

@@ -16,9 +16,9 @@ _TRACE_SHRINKAGE = 1.6
 _LONGEST_STEP = 4.3  # angstrom between consecutive C-alphas
 
 
-def alpha_trace(structure: Structure) -> Structure:
-    """Keep only the C-alphas, so that a full structure and its trace give one answer."""
-    atoms = structure.alpha_carbons
+def alpha_trace(structure: Structure, atoms: np.ndarray | None = None) -> Structure:
+    """Keep the C-alphas (or some), so that a full structure and its trace give one answer."""
+    atoms = structure.alpha_carbons if atoms is None else atoms
     kept = structure.atom_residue[atoms]
     coordinates, chain = structure.positions[atoms], structure.residue_chain[kept]
     breaks = (np.linalg.norm(np.diff(coordinates, axis=0), axis=1) > _LONGEST_STEP) | (

@@ -52,8 +52,8 @@ class RadialFeaturizer(SiteFeaturizer):
         return self.atoms if self.standardize else "ca"
 
     def _finished(self, values: np.ndarray, structure: Structure, level: str) -> list[np.ndarray]:
-        """Split (n_blocks, n_sites, width) values into blocks, standardised if that is asked for."""
+        """Split (n_blocks, n_sites, width) values into blocks, standardised on request."""
         if not self.standardize:
-            return list(map(np.copy, values))
+            return [block.copy() for block in values]
         reference = slice(None) if level == self.atoms else structure.alpha_carbons
         return [standardized(block, reference) for block in values]

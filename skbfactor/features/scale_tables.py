@@ -118,5 +118,6 @@ def scale_profile(
     column = 1 + count_rigid_neighbors(structure, scale.is_rigid) if neighbors else 0
     table = np.vstack([scale.values, scale.values.mean(axis=0)])
     values = table[structure.residue_type[: structure.n_residues], column]
-    weights = np.bartlett(window + 2)[1:-1]
-    return np.append(values, 0)[chain_windows(structure, window)] @ (weights / weights.sum())
+    windows = chain_windows(structure, window)
+    weights = np.bartlett(window + 2)[1:-1] * (windows >= 0)
+    return (values[windows] * weights).sum(axis=1) / weights.sum(axis=1)

@@ -99,7 +99,8 @@ def _looks_like_plddt(protein: AtomRecords, header: Header) -> bool:
     is_first = run_starts(protein.part, protein.number, protein.insertion)
     is_per_residue = len(b) > 2 * is_first.sum() and not (run_starts(b) & ~is_first).any()
     has_crystal_symmetry = header.parsed.spacegroup_hm.replace(" ", "") not in ("", "P1")
-    if b.min() < 10 or has_crystal_symmetry:  # a model placed in a cell may still carry pLDDT
+    # A model placed in a cell may still carry pLDDT, but the signs must then be strong.
+    if has_crystal_symmetry or (b.min() < 10 and not is_per_residue):
         return bool(median > 60 and tail_is_below and with_burial > 0.2)
     if is_per_residue:
         return bool(tail_is_below or with_burial > -0.3)

@@ -1,7 +1,7 @@
 """Reading one file of any supported format."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class Entry:
     b_column: BColumn
     method: str = ""
     n_models: int = 1
+    files: tuple[Path, ...] = ()  # where it came from, which no output may replace
 
     def sites(self, atoms: str) -> Sites:
         return Sites(self.name, self.structure, self.structure.site_atoms(atoms))
@@ -71,12 +72,13 @@ def read_entries(
     with naming_file(path):
         text = read_text(path)
         if is_fasta(text):
-            return [sequence_entry(*record) for record in split_records(text, protein_name(path))]
-        records, header = parse_structure(text)
+            records = split_records(text, protein_name(path))
+            return [replace(sequence_entry(*record), files=(path,)) for record in records]
+        atoms, header = parse_structure(text)
         del text
-        entry = entry_from_records(protein_name(path), records, header, assembly, model)
+        entry = entry_from_records(protein_name(path), atoms, header, assembly, model)
     _warn_if_incomplete(path, entry.structure, header)
-    return [entry]
+    return [replace(entry, files=(path,))]
 
 
 def read_entry(path: PathLike, *, assembly: int | str | None = None, model: int = 1) -> Entry:
@@ -132,7 +134,8 @@ def _arrange(
     cubes = (atoms.coordinates // 4).astype(np.int64) @ [2**40, 2**20, 1]
     if np.unique(cubes, return_counts=True)[1].max() > _MOST_ATOMS_PER_CUBE:
         raise InputError(
-            "its atoms lie on top of each other; the coordinates may be placeholders or in nanometres"
+            "its atoms lie on top of each other; the coordinates may be "
+            "placeholders or in nanometres"
         )
     fields, rows = arrange_chains(atoms, position, header.parsed)
     is_protein = fields["residue_type"][fields["atom_residue"]] <= UNKNOWN
@@ -145,7 +148,7 @@ def _warn_if_incomplete(path: Path, structure: Structure, header: Header) -> Non
         sum(map(len, structure.full_sequences)),
         sum(len(entity.full_sequence) for entity in peptides),
     )
-    if not header.is_closed and promised > len(structure.residue_type):
+    if header.suspect_below * promised > len(structure.residue_type):
         warnings.warn(
             f"{path}: it may be cut off: it stops at an atom record after {structure.n_residues} "
             f"residues, and its header lists {promised}",

@@ -42,7 +42,8 @@ class BatchOutput:
         lines = self._journal.read_bytes().split(b"\n")[:-1]
         if lines[:1] != [json.dumps(job).encode()]:
             raise ValueError(
-                f"cannot resume {self._path}: the inputs or options have changed; run without --resume"
+                f"cannot resume {self._path}: the inputs or options have changed; run "
+                "without --resume"
             )
         available = self._partial.stat().st_size
         self.done = [note for note in map(json.loads, lines[1:]) if note["size"] <= available]

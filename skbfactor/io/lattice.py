@@ -8,7 +8,6 @@ import numpy as np
 
 from skbfactor.exceptions import InputError
 from skbfactor.io.records import Header
-from skbfactor.kernels.neighbors import has_neighbor
 from skbfactor.kernels.symmetry import images_near
 
 _DIFFRACTION = re.compile("DIFFRACTION|CRYSTALLOGRAPHY|X-RAY", re.IGNORECASE)
@@ -80,8 +79,8 @@ def _is_rigid(matrices: np.ndarray) -> bool:
 def _check_packing(protein: np.ndarray, operators: np.ndarray, basis: np.ndarray) -> None:
     if abs(np.linalg.det(basis)) < _LEAST_VOLUME_PER_ATOM * len(operators) * len(protein):
         raise InputError("its unit cell is too small to hold the model and its copies")
-    clashing = images_near(protein, protein, operators, basis, _CLASH_DISTANCE).coordinates
-    share = has_neighbor(protein, clashing, _CLASH_DISTANCE).mean()
+    clashing = images_near(protein, protein, operators, basis, _CLASH_DISTANCE).source
+    share = len(set(clashing.tolist())) / len(protein)
     if share > _MOST_CLASHING and share * len(protein) > 3:
         raise InputError(
             f"{share:.0%} of its atoms clash with symmetry mates, so the model was moved or the "

@@ -23,6 +23,9 @@ def is_mmcif(text: str) -> bool:
 def parse_mmcif(text: str) -> tuple[AtomRecords, Header]:
     """Read the atoms and the header of an mmCIF file."""
     limits.check_limit(text.count("\nATOM") + text.count("\nHETATM"), limits.ATOMS, "atom records")
+    # The parser needs 32 bytes and more for each value, however short it is.
+    n_values = np.count_nonzero(np.diff(np.frombuffer(text.encode(), np.uint8) > ord(" "))) // 2
+    limits.check_limit(int(n_values), 25 * limits.ATOMS, "values")
     try:
         document = gemmi.cif.read_string(text)
     except (RuntimeError, ValueError) as error:
@@ -32,8 +35,9 @@ def parse_mmcif(text: str) -> tuple[AtomRecords, Header]:
         raise InputError("it has no atoms: there is no _atom_site table with coordinates")
     records = _parse_atoms(block)
     last_line = text[text.rfind("\n", 0, len(text.rstrip())) + 1 :]
-    is_closed = not last_line.startswith(("ATOM", "HETATM"))
-    return records, _parse_header(block, text, is_closed)
+    # The archive closes each table with "#", but some programs end a whole file on an atom.
+    suspect_below = (1.0 if "\n#" in text else 0.8) * last_line.startswith(("ATOM", "HETATM"))
+    return records, _parse_header(block, text, suspect_below)
 
 
 def _first_column(block: gemmi.cif.Block, *tags: str) -> np.ndarray | None:
@@ -102,7 +106,7 @@ def _equivalent_b(block: gemmi.cif.Block, n_atoms: int) -> np.ndarray:
     return by_id[~by_id.index.duplicated()].reindex(atom_ids).to_numpy()
 
 
-def _parse_header(block: gemmi.cif.Block, text: str, is_closed: bool) -> Header:
+def _parse_header(block: gemmi.cif.Block, text: str, suspect_below: float) -> Header:
     def joined(*tags: str) -> str:
         return " ".join(
             gemmi.cif.as_string(value) for tag in tags for value in block.find_values(tag)
@@ -122,5 +126,5 @@ def _parse_header(block: gemmi.cif.Block, text: str, is_closed: bool) -> Header:
         says_predicted="_ma_qa_metric" in text or "_ma_model_list" in text,
         says_residual_b=bool(re.search("RESIDUAL ONLY|LIKELY RESIDUAL", tls_kind)),
         says_our_output=PREDICTION_MARK in joined("_struct.title"),
-        is_closed=is_closed,
+        suspect_below=suspect_below,
     )

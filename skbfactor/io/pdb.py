@@ -68,7 +68,7 @@ def _parse_header(lines: list[bytes], is_closed: bool) -> Header:
         says_predicted=bool(_PREDICTORS.search(everything)),
         says_residual_b=bool(re.search(rb"RESIDUAL (B FACTORS )?ONLY", everything)),
         says_our_output=PREDICTION_MARK.encode() in everything,
-        is_closed=is_closed,
+        suspect_below=0.0 if is_closed else 1.0,
     )
 
 

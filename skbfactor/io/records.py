@@ -47,7 +47,7 @@ class Header:
     says_predicted: bool
     says_residual_b: bool
     says_our_output: bool
-    is_closed: bool  # it ends as a whole file does
+    suspect_below: float  # it may be cut off if it has less than this share of its sequence
 
 
 def factorize(column: np.ndarray) -> tuple[np.ndarray, list[str]]:

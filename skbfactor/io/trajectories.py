@@ -50,7 +50,7 @@ def open_frames(path: PathLike, topology: PathLike | None) -> Frames:
 def _open_ensemble(path: Path) -> Frames:
     records, header = parse_structure(read_text(path))
     order = records.model.argsort(kind="stable")
-    models = []
+    models: list[np.ndarray] = []
     for rows in np.split(order, np.bincount(records.model).cumsum()[:-1]):
         model = records[rows]
         model.model = np.zeros(len(rows), int)

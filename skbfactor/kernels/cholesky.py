@@ -15,6 +15,7 @@ from skbfactor.kernels.dissection import Front, dissect
 from skbfactor.kernels.neighbors import Neighbors
 
 _LEAF_ROWS = 192
+_STEADYING_ROWS = 48
 _ZERO_PIVOT = 1e-9  # relative to the largest diagonal entry
 
 
@@ -55,7 +56,8 @@ class PseudoInverse:
         self._eliminate(dissect(matrix.graph, matrix.positions, _LEAF_ROWS // self.block_size))
         if self.n_nodes * self.block_size * len(self._pinned) > limits.DENSE_SIDE**2:
             raise InputError(
-                f"its network falls apart, with {len(self._pinned):,} free motions; raise the cutoff"
+                f"its network falls apart, with {len(self._pinned):,} free motions; "
+                "raise the cutoff"
             )
         self.null_space = np.zeros((self.n_nodes * self.block_size, len(self._pinned)), order="F")
         if self._pinned:
@@ -119,22 +121,28 @@ class PseudoInverse:
             return np.empty((0, 0))
         tolerance = 0.0 if self._definite else _ZERO_PIVOT * self._pin
         factor, failed_at = lapack.dpotrf(block.T, lower=1)
-        weak = factor.diagonal()[: failed_at - 1 if failed_at else None] ** 2 < tolerance
+        weak = factor.diagonal()[: failed_at - 1 if failed_at else None] ** 2 <= tolerance
         n_sound = weak.argmax() if weak.any() else failed_at - 1 if failed_at else len(block)
         if n_sound == len(block) - 1:  # the usual end of a scalar network: nothing to redo
             factor[-1, -1] = np.sqrt(self._pin)
             self._pinned.append(rows[n_sound])
         elif n_sound < len(block):
-            _, order, rank, _ = lapack.dpstrf(block.T, tol=tolerance, lower=1)
-            loose = order[rank if block.max() > tolerance else 0 :] - 1
-            block[loose, loose] += self._pin
-            self._pinned += rows[loose].tolist()
-            factor = lapack.dpotrf(block.T, lower=1)[0]
+            # Pivoting chooses the rows to pin, among enough nodes to hold a rigid body steady.
+            start = max(n_sound - _STEADYING_ROWS, 0)
+            side = block[start:, :start]
+            if start:
+                side = blas.dtrsm(1.0, factor[:start, :start], side, side=1, lower=1, trans_a=1)
+            rest = block[start:, start:] - side @ side.T
+            _, order, rank, _ = lapack.dpstrf(rest, tol=tolerance, lower=1)
+            loose = order[rank if rest.max() > tolerance else 0 :] - 1
+            rest[loose, loose] += self._pin
+            self._pinned += rows[start + loose].tolist()
+            factor[start:, :start], factor[start:, start:] = side, lapack.dpotrf(rest, lower=1)[0]
         return _invert_lower(factor)
 
     def _solve(self, vectors: np.ndarray) -> np.ndarray:
         solution = np.array(vectors, np.float64)
-        for step in self._steps:
+        for step in self._steps[:-1]:
             solution[step.boundary_rows] -= step.transfer @ solution[step.rows]
         for step in reversed(self._steps):
             own = step.inverse_factor.T @ (step.inverse_factor @ solution[step.rows])
@@ -145,7 +153,9 @@ class PseudoInverse:
         """Fill in a subtree's blocks, given the inverse on its boundary."""
         columns, split = step.inverse_factor.T, len(step.rows)
         cross = step.transfer.T @ outer
-        own = self._block_products(columns, columns) + self._block_products(cross, step.transfer.T)
+        own = self._block_products(columns, columns)
+        if len(outer):
+            own += self._block_products(cross, step.transfer.T)
         blocks[step.rows[:: self.block_size] // self.block_size] = own
         if not step.children:
             return
@@ -165,7 +175,15 @@ class PseudoInverse:
 
 
 def _invert_lower(factor: np.ndarray) -> np.ndarray:
-    return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
+    """Invert a lower triangle in place. Halving beats OpenBLAS's own routine at middling sizes."""
+    if not 64 < len(factor) < 600:
+        return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
+    top, bottom = slice(len(factor) // 2), slice(len(factor) // 2, None)
+    first, second = (_invert_lower(factor[half, half]) for half in (top, bottom))
+    corner = blas.dtrmm(1.0, first, factor[bottom, top], side=1, lower=1)
+    factor[bottom, top] = blas.dtrmm(-1.0, second, corner, lower=1, overwrite_b=1)
+    factor[top, top], factor[bottom, bottom] = first, second
+    return factor
 
 
 @kernel

@@ -37,6 +37,19 @@ def _step(squared: float, inner: float, outer: float) -> float:
     return t * t * (3 - 2 * t)
 
 
+@helper
+def _offset(points: np.ndarray, i: int, j: int) -> tuple[float, float, float, float]:
+    """Give the vector from point i to point j, and its squared length."""
+    k = np.uint32(j)
+    x, y, z = points[k, 0] - points[i, 0], points[k, 1] - points[i, 1], points[k, 2] - points[i, 2]
+    return x, y, z, x * x + y * y + z * z
+
+
+def _room_for_a_row(contacts: Neighbors) -> np.ndarray:
+    """Make room to list an atom's close contacts first, which spares unpredictable branches."""
+    return np.empty(contacts.counts.max() + 1, np.uint64)
+
+
 def touching_groups(contacts: Neighbors, group: np.ndarray) -> Partners:
     """List the partners of each group, itself first. A group's query atoms are consecutive."""
     n_queries = len(contacts.starts) - 1
@@ -92,7 +105,7 @@ def sum_contacts(
     arrays = points, flags, *contacts, partners.entry, relation, atom_sums, pair_sums
     in_threads(
         lambda start, stop: _sum_contacts(
-            int(group_starts[start]), int(group_starts[stop]), *arrays
+            int(group_starts[start]), int(group_starts[stop]), *arrays, _room_for_a_row(contacts)
         ),
         len(group_starts) - 1,
     )
@@ -111,27 +124,28 @@ def _sum_contacts(
     relation: np.ndarray,
     atom_sums: np.ndarray,
     pair_sums: np.ndarray,
+    close: np.ndarray,
 ) -> None:
     for i in range(start, stop):
         bonds = links = apolar = near_x = near_y = near_z = far_x = far_y = far_z = 0.0
         xy = xz = yz = 0.0
+        n_close = 0
         xx = yy = zz = 0.3  # keeps the stiffness of an atom without contacts finite
         for contact in range(starts[i], starts[i + 1]):
-            j, pair = np.uint32(indices[contact]), np.uint32(entry[contact])
-            x, y, z = (
-                points[j, 0] - points[i, 0],
-                points[j, 1] - points[i, 1],
-                points[j, 2] - points[i, 2],
-            )
-            squared = x * x + y * y + z * z
-            near, far = _step(squared, 3.4, 5.0), _step(squared, 5.5, REACH)
-            kind, parts = relation[pair], 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)
+            j, pair = indices[contact], np.uint32(entry[contact])
+            x, y, z, squared = _offset(points, i, j)
+            far, kind = _step(squared, 5.5, REACH), relation[pair]
             atom_sums[i, 3 * kind + 1] += _step(squared, 4.2, 6.5)
             atom_sums[i, 3 * kind + 2] += far
-            pair_sums[pair, 4 + parts] += far
+            pair_sums[pair, 4 + 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)] += far
             far_x, far_y, far_z = far_x + far * x, far_y + far * y, far_z + far * z
-            if near == 0.0:
-                continue
+            close[n_close] = contact
+            n_close += squared < 5.0**2
+        for k in range(n_close):
+            j, pair = indices[close[k]], np.uint32(entry[close[k]])
+            x, y, z, squared = _offset(points, i, j)
+            near, kind = _step(squared, 3.4, 5.0), relation[pair]
+            parts = 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)
             atom_sums[i, 3 * kind] += near
             pair_sums[pair, parts] += near
             near_x, near_y, near_z = near_x + near * x, near_y + near * y, near_z + near * z
@@ -141,7 +155,7 @@ def _sum_contacts(
             role = (flags[i] & (BACKBONE_N | BACKBONE_O)) * 16 + (
                 flags[j] & (BACKBONE_N | BACKBONE_O)
             )
-            is_counted = kind > 1 or (kind == 1 and (flags[i] | flags[j]) & SIDE_CHAIN != 0)
+            is_counted = kind + (parts != 0) > 1  # not its own residue, nor the peptide bond
             bond = _step(squared, 2.9, 3.7) * (flags[i] & flags[j] & POLAR != 0) * is_counted
             link = _step(squared, 2.1, 2.6) * is_counted
             donates, accepts = (
@@ -172,7 +186,10 @@ def nearest_contacts(
     nearest = np.empty((n_atoms, N_NEAREST), np.int32)
     weights = np.empty((n_atoms, 3, N_NEAREST), np.float32)
     arrays = points, *contacts, partners.entry, relation, nearest, weights
-    in_threads(lambda start, stop: _nearest_contacts(start, stop, *arrays), n_atoms)
+    in_threads(
+        lambda start, stop: _nearest_contacts(start, stop, *arrays, _room_for_a_row(contacts)),
+        n_atoms,
+    )
     return nearest, weights
 
 
@@ -187,28 +204,24 @@ def _nearest_contacts(
     relation: np.ndarray,
     nearest: np.ndarray,
     weights: np.ndarray,
+    close: np.ndarray,
 ) -> None:
-    distances, atoms = np.zeros(N_NEAREST + 1), np.zeros(N_NEAREST + 1, np.int64)
+    distances, atoms = np.zeros(len(close) + N_NEAREST), np.zeros(len(close) + N_NEAREST, np.int64)
+    keys = np.zeros(len(close))
     for i in range(start, stop):
+        n_close = 0
+        for contact in range(starts[i], starts[i + 1]):
+            squared = _offset(points, i, indices[contact])[3]
+            # The second term breaks ties, so that every contact gets a rank of its own.
+            close[n_close], keys[n_close] = contact, squared + 1e-12 * n_close
+            n_close += squared < (2.05**2 if relation[np.uint32(entry[contact])] < 2 else 6.0**2)
         for rank in range(N_NEAREST + 1):
             distances[rank], atoms[rank] = 6.0**2, i
-        for contact in range(starts[i], starts[i + 1]):
-            j = np.uint32(indices[contact])
-            x, y, z = (
-                points[j, 0] - points[i, 0],
-                points[j, 1] - points[i, 1],
-                points[j, 2] - points[i, 2],
-            )
-            squared = x * x + y * y + z * z
-            if squared >= distances[N_NEAREST] or (
-                relation[entry[contact]] < 2 and squared > 2.05**2
-            ):
-                continue
-            rank = N_NEAREST
-            while rank > 0 and distances[rank - 1] > squared:
-                distances[rank], atoms[rank] = distances[rank - 1], atoms[rank - 1]
-                rank -= 1
-            distances[rank], atoms[rank] = squared, j
+        for k in range(n_close):
+            rank = 0
+            for other in range(n_close):
+                rank += keys[other] < keys[k]
+            distances[rank], atoms[rank] = keys[k], indices[close[k]]
         for rank in range(N_NEAREST):
             # An atom's weight reaches zero just as it drops off the list.
             fade = min((distances[N_NEAREST] - distances[rank]) / 3, 1.0)
@@ -220,14 +233,16 @@ def _nearest_contacts(
             weights[i, 2, rank] = 0.3 * contact_weight * _step(distances[rank], 3.5, 6.0)
 
 
-def rigid_block_springs(points: np.ndarray, contacts: Neighbors, partners: Partners) -> np.ndarray:
+def rigid_block_springs(
+    points: np.ndarray, contacts: Neighbors, partners: Partners, group: np.ndarray
+) -> np.ndarray:
     """Give the 6 x 6 stiffness between each pair of rigid groups, with a spring for each contact.
 
     The coordinates are translations, then rotations about the origin.
     """
     springs = np.zeros((len(partners.graph.indices), 6, 6))
-    _sum_springs(points, *contacts, partners.entry, springs)
-    springs[partners.graph.starts[:-1]] = 0
+    own_entry = partners.graph.starts[group]
+    _sum_springs(points, *contacts, partners.entry, own_entry, springs, _room_for_a_row(contacts))
     return springs
 
 
@@ -237,24 +252,26 @@ def _sum_springs(
     starts: np.ndarray,
     indices: np.ndarray,
     entry: np.ndarray,
+    own_entry: np.ndarray,
     springs: np.ndarray,
+    close: np.ndarray,
 ) -> None:
     for i in range(len(starts) - 1):
         a, b, c = points[i, 0], points[i, 1], points[i, 2]
+        n_close = 0
         for contact in range(starts[i], starts[i + 1]):
-            j = np.uint32(indices[contact])
-            x, y, z = points[j, 0] - a, points[j, 1] - b, points[j, 2] - c
-            squared = x * x + y * y + z * z
-            if squared < 6.0**2:
-                weight = (_step(squared, 3.0, 6.0) + 3 * _step(squared, 2.1, 2.6)) / (
-                    squared + 1e-6
-                )
-                line = (x, y, z, b * z - c * y, c * x - a * z, a * y - b * x)
-                for row in range(6):
-                    scaled, pair = weight * line[row], np.uint32(entry[contact])
-                    springs[pair, row, 0] += scaled * line[0]
-                    springs[pair, row, 1] += scaled * line[1]
-                    springs[pair, row, 2] += scaled * line[2]
-                    springs[pair, row, 3] += scaled * line[3]
-                    springs[pair, row, 4] += scaled * line[4]
-                    springs[pair, row, 5] += scaled * line[5]
+            close[n_close] = contact
+            is_close = _offset(points, i, indices[contact])[3] < 6.0**2
+            n_close += is_close & (entry[contact] != own_entry[i])
+        for k in range(n_close):
+            x, y, z, squared = _offset(points, i, indices[close[k]])
+            weight = (_step(squared, 3.0, 6.0) + 3 * _step(squared, 2.1, 2.6)) / (squared + 1e-6)
+            line = (x, y, z, b * z - c * y, c * x - a * z, a * y - b * x)
+            for row in range(6):
+                scaled, pair = weight * line[row], np.uint32(entry[close[k]])
+                springs[pair, row, 0] += scaled * line[0]
+                springs[pair, row, 1] += scaled * line[1]
+                springs[pair, row, 2] += scaled * line[2]
+                springs[pair, row, 3] += scaled * line[3]
+                springs[pair, row, 4] += scaled * line[4]
+                springs[pair, row, 5] += scaled * line[5]

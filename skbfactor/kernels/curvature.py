@@ -31,7 +31,7 @@ def level_set_curvatures(
     points = np.array(points, np.float64, order="C")
     result = np.zeros((len(shapes), len(points), len(QUANTITIES)))
     arguments = (points, *make_tiles(sources)[:4], kernel_table(name, shapes), name == "lorentz")
-    in_threads(lambda start, stop: _curvatures(start, stop, *arguments, result), len(points))
+    in_threads(lambda start, stop: _curvatures(start, stop, *arguments, TILE, result), len(points))
     return result
 
 
@@ -46,11 +46,12 @@ def _curvatures(
     high: np.ndarray,
     table: np.ndarray,
     lorentz: bool,
+    room: int,
     result: np.ndarray,
 ) -> None:
-    u, v, w, squared = np.zeros(TILE), np.zeros(TILE), np.zeros(TILE), np.zeros(TILE)
-    inverse, raised = np.zeros(TILE), np.zeros(TILE)
-    slopes, bends = np.zeros(TILE), np.zeros(TILE)
+    u, v, w, squared = np.zeros(room), np.zeros(room), np.zeros(room), np.zeros(room)
+    inverse, raised = np.zeros(room), np.zeros(room)
+    slopes, bends = np.zeros(room), np.zeros(room)
     sums = np.zeros((len(table), 10))
     for i in range(start, stop):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]

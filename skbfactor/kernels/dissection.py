@@ -40,7 +40,7 @@ def dissect(graph: Neighbors, positions: np.ndarray, leaf_size: int) -> Front:
     reach = heights.copy()
     linked = np.flatnonzero(graph.counts)
     for height, farthest in zip(heights, reach, strict=True) if len(linked) else ():
-        farthest[linked] = np.maximum.reduceat(height[graph.indices], graph.starts[linked])
+        farthest[linked] = np.maximum.reduceat(height.take(graph.indices), graph.starts[linked])
     return _split(nodes, graph, heights, reach, leaf_size)
 
 

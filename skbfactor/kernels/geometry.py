@@ -30,4 +30,4 @@ def local_frames(points: np.ndarray, atoms: np.ndarray) -> np.ndarray:
     before, after = (unit(points[atoms[:, end]] - points[atoms[:, 1]]) for end in (0, 2))
     outward, along = unit(-before - after), unit(after - before)
     frames = np.stack([outward, along, cross(outward, along)], axis=1)
-    return frames * (atoms >= 0).all(axis=1)[:, None, None]
+    return frames * (atoms.min(axis=1) >= 0)[:, None, None]

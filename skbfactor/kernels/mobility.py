@@ -48,7 +48,7 @@ def block_mobility(points: np.ndarray, contacts: Neighbors, block: np.ndarray) -
     # Row k of a lever turns a block's six coordinates into a displacement along axis k.
     levers = _levers(centres)
     tethers = levers.swapaxes(1, 2) @ levers + np.diag([0, 0, 0, 10.0, 10.0, 10.0])
-    springs = rigid_block_springs(points, contacts, partners)
+    springs = rigid_block_springs(points, contacts, partners, own_block)
     covariance = _covariances(partners.graph, springs, 0.01 * sizes[:, :, None] * tethers, centres)
     # The mean square displacement is quadratic in position: T + 2 s.x + x'(tr L - L) x.
     screw, libration = covariance[:, :3, 3:], covariance[:, 3:, 3:]

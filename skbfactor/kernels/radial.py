@@ -15,7 +15,7 @@ from skbfactor.kernels.neighbors import spatial_order
 
 KERNELS = ("exponential", "lorentz")
 NEGLIGIBLE = 1e-14
-TILE = 256
+TILE = 512
 _LOG2_E = float(np.log2(np.e))
 # Interpolating 2 ** -t at Chebyshev points of [0, 1] gives 13 digits with 10 terms.
 _C = tuple(
@@ -36,7 +36,7 @@ class Tiles(NamedTuple):
 
 
 def make_tiles(points: np.ndarray, groups: np.ndarray | None = None) -> Tiles:
-    order = spatial_order(points) if len(points) > 8 * TILE else np.arange(len(points))
+    order = spatial_order(points) if len(points) > 4 * TILE else np.arange(len(points))
     stops = [len(points)]
     if groups is not None:
         order = order[groups[order].argsort(kind="stable")]
@@ -164,9 +164,9 @@ def _sum_pairs(
             if tile_source[own_tile] < 0 and tile_source[tile] < 0:
                 continue
             gap = tile_gap(x, y, z, low, high, tile)
-            # Starting at a multiple of 16 from the tile's end spares the scalar remainder loop.
+            # Starting at a multiple of 32 from the tile's end spares the scalar remainder loop.
             last = bounds[tile + 1]
-            first = max(bounds[tile], last - (last - i + 14) // 16 * 16)
+            first = max(bounds[tile], last - (last - i + 30) // 32 * 32)
             count, power = last - first, 0.0
             for k in range(len(table)):
                 factor, reach = table[k, 0], table[k, 2]

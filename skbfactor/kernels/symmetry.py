@@ -68,19 +68,24 @@ def _placements(
     margin = radius * np.linalg.norm(to_fractional, axis=1)
     fractional = to_fractional @ targets.T
     low, high = fractional.min(axis=1) - margin, fractional.max(axis=1) + margin
-    placements = []
-    n_tried = 0
-    for number, operator in enumerate(operators):
-        step = to_fractional @ operator
-        moved = step[:, :3] @ points.T
-        first = np.ceil(low - moved.max(axis=1) - step[:, 3])
-        counts = np.maximum(np.floor(high - moved.min(axis=1) - step[:, 3]) - first + 1, 0)
-        n_tried += counts.prod() * len(points)
-        limits.check_limit(n_tried, 100 * limits.MATE_ATOMS, "atoms in nearby unit cells")
-        shifts = np.indices(counts.astype(int)).reshape(3, -1).T + first
-        if number == 0 and not keep_identity:
-            shifts = shifts[shifts.any(axis=1)]
-        shifted = np.repeat(operator[None], len(shifts), axis=0)
-        shifted[:, :, 3] += shifts @ basis
-        placements.append(shifted)
-    return np.concatenate(placements)
+    steps = to_fractional @ operators
+    extremes = np.array(
+        [
+            [moved.min(axis=1), moved.max(axis=1)]
+            for moved in (step[:, :3] @ points.T for step in steps)
+        ]
+    )
+    first = np.ceil(low - extremes[:, 1] - steps[:, :, 3])
+    counts = np.maximum(np.floor(high - extremes[:, 0] - steps[:, :, 3]) - first + 1, 0)
+    n_tried = len(operators) * counts.max(axis=0).prod()
+    limits.check_limit(n_tried, limits.MATE_ATOMS, "nearby copies of the model")
+    limits.check_limit(
+        counts.prod(axis=1).sum() * len(points),
+        100 * limits.MATE_ATOMS,
+        "atoms in nearby unit cells",
+    )
+    box = np.indices(counts.max(axis=0).astype(int)).reshape(3, -1).T
+    number, offset = (box < counts[:, None]).all(axis=2).nonzero()
+    shifts, placements = first[number] + box[offset], operators[number]
+    placements[:, :, 3] += shifts @ basis
+    return placements[keep_identity | (number > 0) | shifts.any(axis=1)]

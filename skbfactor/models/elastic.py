@@ -14,7 +14,7 @@ from skbfactor.structure.structure import Structure
 
 
 class GNMRegressor(ElasticRegressor):
-    """The Gaussian network model: B is proportional to the diagonal of the Kirchhoff pseudo-inverse.
+    """The Gaussian network model: B follows the diagonal of the Kirchhoff pseudo-inverse.
 
     Each connected part of the network is treated by itself. Fitting only sets the units.
 
@@ -93,7 +93,7 @@ class GNMRegressor(ElasticRegressor):
 
 
 class ANMRegressor(GNMRegressor):
-    """The anisotropic network model, whose springs act along their length, so modes have directions.
+    """The anisotropic network model, whose springs and modes have directions.
 
     The parameters are those of `GNMRegressor`, with a longer default cutoff.
 

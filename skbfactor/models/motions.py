@@ -31,7 +31,7 @@ class ElasticRegressor(SiteRegressor):
         raise NotImplementedError
 
     def _fit_scale(self, X: pd.DataFrame, y: Any, profile: Any) -> None:
-        """Match `profile(X)` to `y` with a positive slope, so that fitting changes no correlation."""
+        """Match `profile(X)` to `y` with a positive slope, which changes no correlation."""
         self.n_features_in_, self.slope_, self.intercept_ = X.shape[1], 1.0, 0.0
         if y is None:
             return

@@ -156,7 +156,7 @@ class AminoAcidFlexibilityEstimator(SiteRegressor):
 
 
 def _types_and_bridges(group: SiteGroup) -> np.ndarray:
-    """Give each site's residue type, and 1 in a disulphide, 0 out of one or -1 without a sulphur."""
+    """Give each site's residue type, and 1 in a disulphide, 0 out of one or -1 without SG."""
     structure = group.structure
     bridged = np.full(len(structure.residue_type), -1)
     is_cysteine = structure.residue_type[structure.atom_residue] == _CYSTEINE

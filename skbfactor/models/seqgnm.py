@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from skbfactor import limits
+from skbfactor.exceptions import InputError
 from skbfactor.features.base import map_sites, standardized
 from skbfactor.features.cache import CACHE
 from skbfactor.features.esm import SMALLEST_MODEL, esm_contacts
@@ -21,7 +22,13 @@ from skbfactor.kernels.cholesky import Stiffness
 from skbfactor.kernels.elastic import fluctuations, weighted_network
 from skbfactor.models.motions import ElasticRegressor
 from skbfactor.parameters import check_choice, check_range, check_window
-from skbfactor.structure.sites import SiteGroup, check_sites, check_target, protein_codes
+from skbfactor.structure.sites import (
+    SiteGroup,
+    check_sites,
+    check_target,
+    protein_codes,
+    structure_groups,
+)
 from skbfactor.structure.structure import Structure
 from skbfactor.targets import z_scores
 
@@ -68,7 +75,7 @@ class SeqGNMRegressor(ElasticRegressor):
     Attributes
     ----------
     contacts_ : object
-        The predictor in use, or the `contacts` parameter.
+        The predictor in use, "esm", or the map by its sequence.
     window_weights_ : ndarray of shape (window,)
         Non-negative, with a sum of 1. Fitted without `y`, the window is triangular.
 
@@ -111,6 +118,8 @@ class SeqGNMRegressor(ElasticRegressor):
             self.contacts_ = _pretrained().contacts_
         elif hasattr(self.contacts, "fit"):
             self.contacts_ = clone(self.contacts).fit(X, y)
+        elif not (isinstance(self.contacts, str) and self.contacts == "esm"):
+            self.contacts_ = self._given_map(X)
         weights = np.bartlett(self.window + 2)[1:-1]
         if y is not None and self.variant in ("window", "l-pfseqgnm"):
             target = z_scores(check_target(X, y), protein_codes(X, by_chain=True))
@@ -132,14 +141,28 @@ class SeqGNMRegressor(ElasticRegressor):
         limits.check_limit(len(sequence), limits.DENSE_SIDE, "residues in a map")
         if hasattr(source, "contact_map"):
             return source.contact_map(sequence, self.distance)
-        if isinstance(source, str) and source == "esm":
+        if isinstance(source, str):
             key = self.esm_model, self.distance
             return CACHE.fetch(
                 ("esm contacts", sequence), [key], lambda _: [self._esm_map(sequence)]
             )[0]
-        if isinstance(source, str | os.PathLike):
-            return read_contact_map(source, sequence)
-        return check_contact_map(np.asarray(source), len(sequence))
+        if sequence not in source:
+            raise InputError(
+                "the contact map is for another sequence; fit again with this one's map"
+            )
+        return source[sequence]
+
+    def _given_map(self, X: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Keep the map itself, so that a saved model does not depend on the file."""
+        sequences = {chain for group in structure_groups(X) for chain in group.structure.sequences}
+        if len(sequences) > 1:
+            raise ValueError(
+                f"contacts is one chain's map, but X has {len(sequences)} different chains"
+            )
+        sequence = sequences.pop()
+        if isinstance(self.contacts, str | os.PathLike):
+            return {sequence: read_contact_map(self.contacts, sequence)}
+        return {sequence: check_contact_map(np.asarray(self.contacts), len(sequence))}
 
     def _esm_map(self, sequence: str) -> np.ndarray:
         probability = esm_contacts(sequence, self.esm_model)

@@ -111,7 +111,7 @@ def structure_codes(X: pd.DataFrame) -> tuple[np.ndarray, list[Structure]]:
     # Comparing addresses finds the runs of one object without a Python call for each row.
     addresses = np.frombuffer(column.tobytes(), np.intp)
     bounds = np.concatenate(
-        [[0], np.flatnonzero(addresses[1:] != addresses[:-1]) + 1, [len(column)]]
+        [[0], (addresses[1:] != addresses[:-1]).nonzero()[0] + 1, [len(column)]]
     )
     numbers: dict[Structure, int] = {}
     run_codes = [numbers.setdefault(structure, len(numbers)) for structure in column[bounds[:-1]]]
@@ -120,7 +120,7 @@ def structure_codes(X: pd.DataFrame) -> tuple[np.ndarray, list[Structure]]:
             "the 'structure' column must hold Structure objects, which text formats do not keep; "
             "make X with load_sites or load_bfactors"
         )
-    return np.repeat(run_codes, bounds[1:] - bounds[:-1]), list(numbers)
+    return np.array(run_codes).repeat(bounds[1:] - bounds[:-1]), list(numbers)
 
 
 def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
@@ -135,6 +135,8 @@ def structure_groups(X: Any) -> list[SiteGroup]:
     check_sites(X)
     codes, structures = structure_codes(X)
     atoms = X["atom_index"].to_numpy()
+    if len(structures) == 1:
+        return [SiteGroup(structures[0], np.arange(len(atoms)), atoms)]
     return [
         SiteGroup(structure, rows, atoms[rows])
         for structure, rows in zip(structures, rows_by_code(codes), strict=True)

@@ -50,6 +50,8 @@ def with_mates(
     structure: Structure, atoms: np.ndarray, radius: float, environment: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the coordinates of `atoms` followed by their mates, and the atom that each one is."""
+    if environment == "isolated":
+        return structure.positions.take(atoms, axis=0), atoms
     mates = symmetry_mates(structure, radius, atoms, environment)
     coordinates = np.concatenate([structure.positions[atoms], mates.coordinates])
     return coordinates, np.concatenate([atoms, mates.source])

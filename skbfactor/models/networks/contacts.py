@@ -38,8 +38,10 @@ class ContactPredictor(NetworkEnsemble):
 
     Parameters
     ----------
-    width, n_layers, n_members, n_epochs, batch_size, learning_rate, weight_decay, dropout, random_state, verbose
+    width, n_layers, n_members, random_state, verbose
         As in `SequenceNetworkRegressor`.
+    n_epochs, batch_size, learning_rate, weight_decay, dropout
+        The training schedule; `batch_size` counts residues.
     """
 
     def __init__(

@@ -40,7 +40,9 @@ class SequenceNetworkRegressor(NetworkRegressor):
         proteins that have coordinates. That teaches burial and secondary structure.
     width, n_layers : int
         The size of a residue's state, and the number of convolutions.
-    n_members, n_epochs, batch_size, learning_rate, weight_decay, dropout, random_state, n_jobs, verbose
+    n_epochs, batch_size, learning_rate, weight_decay, dropout
+        The training schedule; `batch_size` counts residues.
+    n_members, random_state, n_jobs, verbose
         As in `GraphNetworkRegressor`.
     """
 

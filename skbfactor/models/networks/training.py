@@ -116,7 +116,9 @@ def _batches(
         while True:
             plan = _plan_batches(sizes, room, random)
             for number in random.permutation(len(plan)):
-                graphs = [copies[random.integers(len(copies))][graph] for graph in plan[number]]
+                graphs = [
+                    copies[int(random.integers(len(copies)))][graph] for graph in plan[number]
+                ]
                 yield _join(graphs, dict(zip(axes, room.tolist(), strict=True)))
 
     return len(_plan_batches(sizes, room, random)), stream()

@@ -1,0 +1,108 @@
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from xgboost import XGBRegressor
+
+import skbfactor as skb
+from skbfactor import persistence
+from tests.samples import PROTEASE, optional
+
+KEPT = Path(__file__).parent / "models_v1"
+
+
+@pytest.mark.parametrize("path", sorted(KEPT.glob("*.skbf")), ids=lambda path: path.stem)
+def test_format_1_files_still_open_and_predict_the_same(path):
+    model = skb.load_model(path)
+    if path.stem == "esm":
+        optional("transformers")
+    expected = json.loads((KEPT / "predictions.json").read_text())[path.stem]
+    np.testing.assert_allclose(
+        model.predict(skb.load_sites(PROTEASE))[::10], expected, rtol=1e-3, atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "name",
+    sorted(
+        n
+        for n in persistence.ALLOWED_CLASSES
+        if n.startswith(("xgboost", "sklearn.linear", "sklearn.prep", "sklearn.imp", "sklearn.dec"))
+    ),
+)
+@pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+def test_each_allowed_step_survives(name, data, tmp_path):
+    step = persistence._resolve(name)()
+    model = make_pipeline(
+        skb.FRIFeaturizer((3, 8)), step, *[Ridge()] * hasattr(step, "transform")
+    ).fit(*data)
+    skb.save_model(model, tmp_path / "m.skbf")
+    loaded = skb.load_model(tmp_path / "m.skbf")
+    np.testing.assert_array_equal(loaded.predict(data[0]), model.predict(data[0]))
+    assert np.isfinite(clone(loaded).fit(*data).predict(data[0])).all()
+
+
+def test_another_class_is_sent_to_joblib_and_nothing_is_lost(data, tmp_path):
+    model = skb.make_bfactor_pipeline(RandomForestRegressor(3)).fit(*data)
+    (tmp_path / "m.skbf").write_text("an earlier model")
+    with pytest.raises(TypeError, match=r"RandomForestRegressor; use joblib\.dump"):
+        skb.save_model(model, tmp_path / "m.skbf")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["an earlier model"]
+    joblib.dump(model, tmp_path / "m.joblib")
+    np.testing.assert_array_equal(
+        joblib.load(tmp_path / "m.joblib").predict(data[0]), model.predict(data[0])
+    )
+
+
+def saved_array(array):
+    buffer = io.BytesIO()
+    np.save(buffer, array)
+    return buffer.getvalue()
+
+
+TAMPERING = {
+    "newer than": (
+        "model.json",
+        lambda data: data.replace(b'"format_version": 1', b'"format_version": 2'),
+    ),
+    "'os.system', which is not allowed": (
+        "model.json",
+        lambda data: data.replace(b"sklearn.pipeline.Pipeline", b"os.system"),
+    ),
+    "damaged .JSON": ("model.json", lambda data: data[:-9]),
+    "damaged .RecursionError": ("model.json", lambda data: b"[" * 100_000),
+    "more than the limit": ("model.json", lambda data: data + b" " * 2**26),
+    "Object arrays cannot be loaded": ("arrays/1.npy", lambda data: saved_array(np.array([print]))),
+    "does not reproduce": ("arrays/2.npy", lambda data: saved_array(np.zeros(8))),
+    "damaged .XGBoostError": ("boosters/0.ubj", lambda data: data[:200]),
+}
+
+
+@pytest.mark.parametrize("cause", TAMPERING)
+def test_bad_model_files_are_refused(data, tmp_path, cause):
+    skb.save_model(
+        make_pipeline(skb.FRIFeaturizer(), XGBRegressor(n_estimators=2)).fit(*data),
+        tmp_path / "good.skbf",
+    )
+    member, change = TAMPERING[cause]
+    with (
+        zipfile.ZipFile(tmp_path / "good.skbf") as good,
+        zipfile.ZipFile(tmp_path / "bad.skbf", "w") as bad,
+    ):
+        for name in good.namelist():
+            bad.writestr(name, change(good.read(name)) if name == member else good.read(name))
+    with pytest.raises(skb.InputError, match=rf"bad\.skbf: .*{cause}"):
+        skb.load_model(tmp_path / "bad.skbf")
+
+
+def test_a_file_that_is_no_model():
+    with pytest.raises(skb.InputError, match="not a skbfactor model file"):
+        skb.load_model(PROTEASE)
