@@ -251,7 +251,7 @@ def _rows_by_protein(X: pd.DataFrame) -> dict[str, np.ndarray]:
     groups = rows_by_code(protein_codes(X))
     heads = X.iloc[[rows[0] for rows in groups]]
     keys = [
-        f"{name} {s.digest.hex()}"
+        f"{name} {s.fingerprint}"
         for name, s in zip(heads["protein"], heads["structure"], strict=True)
     ]
     return dict(zip(keys, groups, strict=True))

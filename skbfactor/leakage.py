@@ -11,18 +11,19 @@ from skbfactor.structure.sites import structure_groups
 
 def fitted_sites(X: pd.DataFrame) -> dict[str, np.ndarray]:
     """Record, as packed bits, which atoms of which structures are in `X`."""
-    record = {}
+    record: dict[str, np.ndarray] = {}
     for structure, _, atoms in structure_groups(X):
-        seen = np.zeros(structure.n_atoms, bool)
+        earlier = record.get(structure.fingerprint, np.zeros(1, np.uint8))
+        seen = np.unpackbits(earlier, count=structure.n_atoms)
         seen[atoms] = True
-        record[structure.digest.hex()] = np.packbits(seen)
+        record[structure.fingerprint] = np.packbits(seen)
     return record
 
 
 def warn_of_leakage(record: dict[str, np.ndarray], X: pd.DataFrame) -> None:
     """Warn if `X` holds unseen rows of a structure in `record`."""
     for structure, rows, atoms in structure_groups(X) if record else ():
-        seen = record.get(structure.digest.hex())
+        seen = record.get(structure.fingerprint)
         if seen is not None and not np.unpackbits(seen)[atoms].all():
             warnings.warn(
                 "the model was fitted on other rows of "

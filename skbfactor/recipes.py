@@ -33,7 +33,7 @@ from skbfactor.zoo import MODEL_INPUTS, load_pretrained
 
 _FULL_ATOM = ("crystal", "isolated", "gdv")
 _FROM_SEQUENCE = ("sequence", "sequence-esm", "seqgnm")
-_TEACHER_SHARE = 0.6
+_TEACHER_SHARE = 0.7
 _FEWEST_TO_HOLD_OUT = 20
 
 
@@ -53,20 +53,24 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
         "batch_size": 1536,
         "learning_rate": 0.003,
     }
-    chain: dict[str, Any] = {"batch_size": 2048, "learning_rate": 0.003}
+    chain: dict[str, Any] = {
+        "auxiliary": PackingFeaturizer(),
+        "width": 64,
+        "n_members": 3,
+        "n_epochs": 6,
+        "dropout": 0.3,
+    }
     language = ESMFeaturizer("facebook/esm2_t30_150M_UR50D", layers=(28, -1))
     regressors = {
         "crystal": GraphNetworkRegressor(environment="crystal", width=64, n_layers=6, **graph),
-        "isolated": GraphNetworkRegressor(**graph),
+        "isolated": GraphNetworkRegressor(linear_share=0.5, **graph),
         "calpha": GraphNetworkRegressor(atoms="ca", width=64, n_layers=6, n_atom_layers=0, **graph),
-        "sequence": SequenceNetworkRegressor(
-            auxiliary=PackingFeaturizer(), n_epochs=10, dropout=0.1, n_members=2, **chain
-        ),
+        "sequence": SequenceNetworkRegressor(learning_rate=0.003, weight_decay=0.5, **chain),
         "sequence-esm": SequenceNetworkRegressor(
-            language, width=64, n_layers=4, n_epochs=4, dropout=0.3, n_members=2, **chain
+            language, n_layers=4, batch_size=2048, learning_rate=0.002, weight_decay=1.0, **chain
         ),
         "gdv": make_pipeline(GraphletFeaturizer(environment="auto"), LinearRegression()),
-        "seqgnm": SeqGNMRegressor(contacts=ContactPredictor(n_epochs=8, **chain)),
+        "seqgnm": SeqGNMRegressor(contacts=ContactPredictor(n_epochs=8, learning_rate=0.003)),
     }
     scaling = PerChainTarget() if name in _FROM_SEQUENCE else PerProteinTarget(reference_atoms="ca")
     return NormalizedTargetRegressor(
@@ -152,9 +156,8 @@ def _sequence_examples(X: pd.DataFrame, y: np.ndarray) -> tuple[pd.DataFrame, np
         is_full[rows] = structure.has_side_chains
         has_tails[rows] = sum(map(len, structure.full_sequences)) > structure.n_residues
     if is_full.any():
-        taught = PerChainTarget().transform(
-            load_pretrained("isolated").predict(X[is_full]), X[is_full]
-        )
+        teacher = load_pretrained("isolated").regressor_.set_params(linear_share=0.0)
+        taught = PerChainTarget().transform(teacher.predict(X[is_full]), X[is_full])
         target[is_full] += _TEACHER_SHARE * (taught - target[is_full])
     y = np.exp(target)  # the recipe's own targets take the logarithm again
     if not has_tails.any():

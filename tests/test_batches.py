@@ -74,6 +74,17 @@ class TestCluster:
         with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster) as client:
             yield client
 
+    def test_a_search_on_the_dask_backend(self, client, data):
+        model = skb.NormalizedTargetRegressor(make_pipeline(skb.FRIFeaturizer(), Ridge()))
+        search = GridSearchCV(
+            model, {"regressor__frifeaturizer__scales": [(3,), (3, 8)]}, cv=skb.ProteinKFold(3)
+        )
+        expected = search.fit(*data).cv_results_["mean_test_score"]
+        with parallel_config(backend="dask"):
+            np.testing.assert_allclose(
+                search.set_params(n_jobs=2).fit(*data).cv_results_["mean_test_score"], expected
+            )
+
     def test_predictions_survive_a_workers_death(self, cli, client, folder):
         victim, killed = next(iter(client.run(os.getpid).values())), []
 
@@ -90,14 +101,3 @@ class TestCluster:
         killer.join()
         assert killed
         pd.testing.assert_frame_equal(result.table(), cli("predict", folder).table(), atol=1e-4)
-
-    def test_a_search_on_the_dask_backend(self, client, data):
-        model = skb.NormalizedTargetRegressor(make_pipeline(skb.FRIFeaturizer(), Ridge()))
-        search = GridSearchCV(
-            model, {"regressor__frifeaturizer__scales": [(3,), (3, 8)]}, cv=skb.ProteinKFold(3)
-        )
-        expected = search.fit(*data).cv_results_["mean_test_score"]
-        with parallel_config(backend="dask"):
-            np.testing.assert_allclose(
-                search.set_params(n_jobs=2).fit(*data).cv_results_["mean_test_score"], expected
-            )

@@ -73,7 +73,7 @@ def test_group_k_fold_nested_search_and_stacking(data, routing):
         [("fri", ridge_model()), ("gnm", skb.GNMRegressor())], Ridge(), cv=skb.ProteinKFold(3)
     )
     scores = cross_val_score(
-        skb.NormalizedTargetRegressor(stack),
+        stack,
         X,
         y,
         cv=skb.ProteinKFold(2),

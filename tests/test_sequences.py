@@ -20,6 +20,7 @@ WRAPPED = "\n".join(textwrap.wrap(UBIQUITIN, 30))
         f";a comment\n>ubq\n\n{WRAPPED}*\n\n",
         f">ubq\n{UBIQUITIN[:9]}--..{UBIQUITIN[9:]}",
         f">ubq\n    1 {UBIQUITIN[:10]} {UBIQUITIN[10:20]}\u00a0\n   21 {UBIQUITIN[20:]}",
+        f'">ubq human, reviewed",,\r\n{UBIQUITIN},,\r\n,,',
         WRAPPED,
     ],
 )

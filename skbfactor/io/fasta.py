@@ -8,6 +8,8 @@ from skbfactor.exceptions import InputError
 # Spaces, position numbers and alignment gaps carry no residue.
 _NOT_RESIDUES = re.compile(r"[\s\d.\-~\u200b\ufeff]+")
 _HEADER = re.compile(r"^[ \t\ufeff]*>(.*)$", re.MULTILINE)
+# A spreadsheet quotes some lines, and pads others with separators.
+_CELL_EDGES = re.compile(r'^"|(?<![",;\t])[",;\t]++$', re.MULTILINE)
 _COMMENT = re.compile(r"^[;#].*$", re.MULTILINE)
 _STRUCTURE_RECORD = re.compile(r"ATOM +\d|HETATM *\d|HEADER  |CRYST1|REMARK  |(?i:data_)")
 
@@ -37,14 +39,14 @@ def _is_nucleotides(sequence: str) -> bool:
 
 def is_fasta(text: str) -> bool:
     """Tell FASTA, with or without a header line, from a structure file."""
-    start = _COMMENT.sub("", text[:4096]).lstrip()
+    start = _COMMENT.sub("", text[:4096]).lstrip().lstrip('"')
     return start.startswith(">") or not _STRUCTURE_RECORD.search(text)
 
 
 def split_records(text: str, default_name: str) -> list[tuple[str, str]]:
     """List the id and the text of each record."""
     limits.check_limit(text.count(">"), limits.FASTA_RECORDS, "records in one FASTA file")
-    before, *fields = _HEADER.split(_COMMENT.sub("", text))
+    before, *fields = _HEADER.split(_COMMENT.sub("", _CELL_EDGES.sub("", text)))
     if not fields:
         words = before.split()
         # Prose is made of valid letters too, but not in one case and not in long runs.

@@ -39,7 +39,9 @@ class ElasticRegressor(SiteRegressor):
         if y.min() > 0 and values.min() >= 0 and values.any():
             self.slope_ = float(y.sum() / values.sum())
         else:
-            self.slope_ = float(y.std() / values.std()) if y.std() and values.std() else 1.0
+            centred = values - values.mean()
+            covariance = float(centred @ y)
+            self.slope_ = covariance / float(centred @ centred) if covariance > 0 else 1.0
             self.intercept_ = float(y.mean() - self.slope_ * values.mean())
 
     def cross_correlations(self, X: pd.DataFrame) -> np.ndarray:

@@ -76,6 +76,9 @@ class Structure:
     alpha_carbons: np.ndarray = field(init=False)
     """The indices of the C-alpha atoms."""
     digest: bytes = field(init=False)
+    """A hash of everything, for equality and for caches."""
+    fingerprint: str = field(init=False)
+    """A hash of the residues and coordinates alone, which is the same on every machine."""
 
     def __post_init__(self) -> None:
         content = sha256()
@@ -93,6 +96,12 @@ class Structure:
         object.__setattr__(self, "n_atoms", int(self.atom_residue.searchsorted(n_residues)))
         object.__setattr__(self, "alpha_carbons", alpha_carbons)
         object.__setattr__(self, "digest", content.digest()[:16])
+        placed = np.empty(0) if self.coordinates is None else self.coordinates[: self.n_atoms]
+        essence = (
+            self.residue_type[:n_residues].tobytes()
+            + (placed * 1000).round().astype("<i4").tobytes()
+        )
+        object.__setattr__(self, "fingerprint", sha256(essence).hexdigest()[:24])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Structure) and self.digest == other.digest

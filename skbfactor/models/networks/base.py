@@ -145,6 +145,9 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
     def _training_graphs(self, structure: Structure) -> list[Graph]:
         return [self._graph(structure)]
 
+    def _blended(self, graph: Graph, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        return mean
+
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> Self:
         """Train the networks. This needs the `train` extra."""
         self._check_parameters()
@@ -213,4 +216,4 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         )
         means, log_spreads = outputs.astype(np.float64).T
         variance = (2 * np.exp(2 * log_spreads)).mean(axis=1) + means.var(axis=1)
-        return np.column_stack([means.mean(axis=1), np.sqrt(variance)])
+        return np.column_stack([self._blended(graph, rows, means.mean(axis=1)), np.sqrt(variance)])

@@ -1,5 +1,6 @@
 """Message passing over residue contacts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from skbfactor.features.packing_atoms import alpha_trace
 from skbfactor.models.networks.architectures import message_passing
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
 from skbfactor.models.networks.layers import Array, Graph, Layers
+from skbfactor.models.networks.linear import fit_linear, predict_linear
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice, check_integer, check_range
 from skbfactor.structure import residues
 from skbfactor.structure.sites import SiteGroup, structure_groups
@@ -47,6 +49,9 @@ class GraphNetworkRegressor(NetworkRegressor):
         and the contacts kept for each residue.
     n_members : int
         The number of networks that are trained and averaged.
+    linear_share : float
+        The share, from 0 to 1, of a linear model on the same descriptors. It gives up a little
+        accuracy on B for closer agreement with motion in solution.
     n_epochs, batch_size, learning_rate, weight_decay, dropout
         The training schedule; `batch_size` counts residues.
     coordinate_noise : sequence of float
@@ -78,6 +83,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         n_atom_layers: int = 2,
         n_neighbors: int = 16,
         n_members: int = 1,
+        linear_share: float = 0.0,
         n_epochs: int = 12,
         batch_size: int = 4096,
         learning_rate: float = 0.004,
@@ -96,6 +102,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         self.n_atom_layers = n_atom_layers
         self.n_neighbors = n_neighbors
         self.n_members = n_members
+        self.linear_share = linear_share
         self.n_epochs = n_epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -112,6 +119,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         check_choice("atoms", self.atoms, ATOM_LEVELS)
         check_integer("n_atom_layers", self.n_atom_layers, 0)
         check_integer("n_neighbors", self.n_neighbors)
+        check_range("linear_share", self.linear_share, 0, 1)
         for noise in np.atleast_1d(self.coordinate_noise).tolist() or [self.coordinate_noise]:
             check_range("each of coordinate_noise", noise, 0, 2)
 
@@ -120,6 +128,16 @@ class GraphNetworkRegressor(NetworkRegressor):
         is_full = all(group.structure.has_side_chains for group in structure_groups(X))
         self.needs_side_chains_ = self.atoms == "heavy" and is_full
         return super().fit(X, y, sample_weight)
+
+    def _train(self, copies: Sequence[Sequence[Graph]]) -> None:
+        super()._train(copies)
+        if self.linear_share:
+            self.linear_weights_ = fit_linear(map(self._scaled, copies[0]))
+
+    def _blended(self, graph: Graph, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
+        if not self.linear_share:
+            return mean
+        return mean + self.linear_share * (predict_linear(self.linear_weights_, graph)[rows] - mean)
 
     def _training_graphs(self, structure: Structure) -> list[Graph]:
         random = np.random.default_rng(hash(structure))
