@@ -64,10 +64,18 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
     regressors = {
         "crystal": GraphNetworkRegressor(environment="crystal", width=64, n_layers=6, **graph),
         "isolated": GraphNetworkRegressor(linear_share=0.5, **graph),
-        "calpha": GraphNetworkRegressor(atoms="ca", width=64, n_layers=6, n_atom_layers=0, **graph),
-        "sequence": SequenceNetworkRegressor(learning_rate=0.003, weight_decay=0.5, **chain),
+        "calpha": GraphNetworkRegressor(atoms="ca", width=64, n_layers=6, n_atom_layers=0, linear_share=0.2, **graph),
+        "sequence": SequenceNetworkRegressor(
+            linear_share=0.4, learning_rate=0.003, weight_decay=0.5, **chain
+        ),
         "sequence-esm": SequenceNetworkRegressor(
-            language, n_layers=4, batch_size=2048, learning_rate=0.002, weight_decay=1.0, **chain
+            language,
+            n_layers=4,
+            linear_share=0.3,
+            batch_size=2048,
+            learning_rate=0.002,
+            weight_decay=1.0,
+            **chain,
         ),
         "gdv": make_pipeline(GraphletFeaturizer(environment="auto"), LinearRegression()),
         "seqgnm": SeqGNMRegressor(contacts=ContactPredictor(n_epochs=8, learning_rate=0.003)),

@@ -25,10 +25,11 @@ def list_pretrained() -> list[str]:
     return list(MODEL_INPUTS)
 
 
-def load_pretrained(name: str) -> Any:
+def load_pretrained(name: str, *, n_jobs: int | None = None) -> Any:
     """Load a model of the zoo, as a fitted `NormalizedTargetRegressor`.
 
-    It predicts the z-score of log B. Each model's card is in `model_zoo/`.
+    It predicts the z-score of log B. Each model's card is in `model_zoo/`. `n_jobs` threads
+    work on different structures, or together on a single one.
 
     Examples
     --------
@@ -39,7 +40,9 @@ def load_pretrained(name: str) -> Any:
     True
     """
     check_choice("name", name, MODEL_INPUTS)
-    return load_model(shipped_folder("model_zoo") / f"{name}.skbf")
+    model = load_model(shipped_folder("model_zoo") / f"{name}.skbf")
+    (model.regressor_[0] if name == "gdv" else model.regressor_).set_params(n_jobs=n_jobs)
+    return model
 
 
 def model_card(name: str) -> str:

@@ -23,7 +23,7 @@ def trained(fragment_files):
     optional("optax")
     X, y = skb.load_bfactors(fragment_files, atoms="heavy")
     model = skb.GraphNetworkRegressor(
-        skb.FRIFeaturizer(), n_members=2, coordinate_noise=(0, 0.1), **SMALL
+        skb.FRIFeaturizer(), n_members=2, linear_share=0.2, coordinate_noise=(0, 0.1), **SMALL
     )
     return model.fit(X, y), X, y
 
@@ -56,7 +56,7 @@ def test_a_padded_batch_in_jax_equals_single_graphs_in_numpy(trained):
 
 def test_the_sequence_network_learns_and_repeats_itself(data):
     optional("optax")
-    model = skb.SequenceNetworkRegressor(auxiliary=skb.FRIFeaturizer(), **SMALL)
+    model = skb.SequenceNetworkRegressor(auxiliary=skb.FRIFeaturizer(), linear_share=0.3, **SMALL)
     first, second = (clone(model).fit(*data) for _ in range(2))
     assert first.score(*data) > 0.7
     np.testing.assert_array_equal(first.predict(data[0]), second.predict(data[0]))

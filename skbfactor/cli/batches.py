@@ -39,10 +39,14 @@ def write_batch(
     settings: tuple[Any, ...] = (),
     after_each: Callable[[Rows], None] = lambda rows: None,
 ) -> None:
-    """Write the rows of all inputs that are not refused; exit with 1 if any is."""
+    """Write the rows of all inputs that are not refused; exit with 1 if any is.
+
+    A command that can resume passes the `settings` that its rows depend on.
+    """
     tasks, distinct, said = plan_tasks(paths), DistinctNames(), set()
     is_long = len(tasks) > _MOST_WITHOUT_A_BAR
-    with BatchOutput(output, _fingerprint(paths, (reading, *settings)), resume=resume) as table:
+    fingerprint = _fingerprint(paths, (reading, *settings)) if settings else None
+    with BatchOutput(output, fingerprint, resume=resume) as table:
         refusals = [refusal for note in table.done for refusal in note["refusals"]]
         for name in (name for note in table.done for name in note["proteins"]):
             distinct(name)

@@ -45,12 +45,14 @@ def run(
     from skbfactor.cli import batches
     from skbfactor.cli import jobs as work
     from skbfactor.io.files import input_paths
+    from skbfactor.structure.sites import DistinctNames
 
     if resume and output is None:
         raise ValueError("--resume needs the table of the interrupted run; give it with -o")
     paths = input_paths(inputs)
     common.start(paths, table=output, model=model)
-    file_names = batches.DistinctNames()
+    file_names = DistinctNames()
+    at_risk = [path for path in paths if "_flexibility." in path.resolve().name]
 
     def write_colors(rows: Any) -> None:
         if color is not None and rows.attachment.coordinates is None:
@@ -59,7 +61,11 @@ def run(
             from skbfactor.display.coloring import safe_file_name, write_coloring
 
             write_coloring(
-                rows.attachment, rows.table, color, file_names(safe_file_name(rows.protein)), paths
+                rows.attachment,
+                rows.table,
+                color,
+                file_names(safe_file_name(rows.protein)),
+                at_risk,
             )
 
     model = str(Path(model).absolute()) if scheduler and Path(model).is_file() else model

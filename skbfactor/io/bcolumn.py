@@ -58,7 +58,7 @@ def read_b_column(protein: AtomRecords, header: Header) -> BColumn:
     total = _total_b(protein, header)
     # Programs that do not care for occupancy write zero for every atom.
     is_observed = (protein.occupancy != 0) | (protein.occupancy == 0).all()
-    usable = np.where(is_observed & (total > 0) & np.isfinite(total), total, np.nan)
+    usable = np.where(is_observed & (total > 0) & (total < 1e6), total, np.nan)
     if _is_constant(usable[np.isfinite(usable)]):
         return BColumn("constant", b)
     if is_microscopy and not is_diffraction(method):

@@ -50,7 +50,9 @@ def arrange_chains(
         "atom_names": tuple(atom_names),
         "atom_slot": _slots(residue_type[position], atom_name, atom_names)[rows],
         "atom_element": atoms.element[rows],
-        "atom_occupancy": np.nan_to_num(atoms.occupancy[rows], nan=1.0).astype(np.float32),
+        "atom_occupancy": np.nan_to_num(atoms.occupancy[rows], nan=1.0)
+        .clip(0, 99)
+        .astype(np.float32),
         "atom_residue": new_position[rows].astype(np.int32),
         "residue_name": residue_name[order].astype(np.min_scalar_type(len(residue_names))),
         "residue_names": tuple(residue_names),

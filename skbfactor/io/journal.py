@@ -16,7 +16,8 @@ class BatchOutput:
 
     A table grows in `NAME.partial`, and `NAME.journal` gets a line after each task with the size
     reached. So whenever a run dies, cutting both back to the last whole line loses and doubles
-    nothing. The table itself appears only when the batch is complete.
+    nothing. The table itself appears only when the batch is complete. `job` sums up the inputs and
+    options; without it, nothing is left behind after an error.
 
     Attributes
     ----------
@@ -24,8 +25,9 @@ class BatchOutput:
         What was noted for each task that an earlier run completed.
     """
 
-    def __init__(self, path: Path | None, job: str, *, resume: bool) -> None:
+    def __init__(self, path: Path | None, job: str | None, *, resume: bool) -> None:
         self._path, self._suffix, self._size = path, table_format(path), 0
+        self._is_resumable = job is not None
         self.done: list[dict[str, Any]] = []
         if path is None:
             return
@@ -38,7 +40,7 @@ class BatchOutput:
             self._partial.write_bytes(b"")
             self._journal.write_text(json.dumps(job) + "\n")
 
-    def _recover(self, job: str) -> None:
+    def _recover(self, job: str | None) -> None:
         lines = self._journal.read_bytes().split(b"\n")[:-1]
         if lines[:1] != [json.dumps(job).encode()]:
             raise ValueError(
@@ -74,9 +76,9 @@ class BatchOutput:
         error: BaseException | None,
         trace: TracebackType | None,
     ) -> None:
-        if self._path is None or (error is not None and self._size):
+        if self._path is None or (error is not None and self._size and self._is_resumable):
             return
-        if self._size:
+        if self._size and error is None:
             finish_table(self._partial, self._path)
         self._partial.unlink(missing_ok=True)
         self._journal.unlink()

@@ -54,6 +54,7 @@ def _space_group(header: Header) -> gemmi.SpaceGroup:
     return group
 
 
+@np.errstate(invalid="ignore", over="ignore")  # damaged matrices fail the tests of rigidity
 def _cartesian_symmetry(
     parsed: gemmi.Structure, group: gemmi.SpaceGroup
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -68,6 +69,8 @@ def _cartesian_symmetry(
     strict = [np.eye(4), *(transform_matrix(copy.tr) for copy in parsed.ncs if not copy.given)]
     strict[1:] = [matrix for matrix in strict[1:] if not np.allclose(matrix, np.eye(4), atol=1e-3)]
     operators = (crystal[:, None] @ np.array(strict)).reshape(-1, 4, 4)
+    if not (_is_rigid(operators) and abs(operators).max() < 1e6):
+        raise InputError("its NCS or SCALE matrices are damaged")
     return operators[:, :3], to_cartesian[:3, :3].T
 
 

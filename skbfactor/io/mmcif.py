@@ -113,8 +113,8 @@ def _parse_header(block: gemmi.cif.Block, text: str, suspect_below: float) -> He
         )
 
     r_values = _numbers(block, "_refine.ls_R_factor_R_work")
-    block.find_mmcif_category("_atom_site.").erase()
     try:
+        block.find_mmcif_category("_atom_site.").erase()
         parsed = gemmi.make_structure_from_block(block)
     except (RuntimeError, ValueError) as error:
         raise InputError(f"its header is damaged: {error}") from None

@@ -124,7 +124,7 @@ def _parse_atoms(lines: list[bytes]) -> AtomRecords:
     if follows_atom.any():
         tensors = _Columns(grid[follows_atom])
         trace = sum(tensors.numbers(first, first + 6, "U", optional=True) for first in (29, 36, 43))
-        b_equivalent[is_atom.cumsum()[follows_atom] - 1] = B_PER_U * trace / 3e4
+        b_equivalent[is_atom.cumsum()[follows_atom] - 1] = trace / 3e4 * B_PER_U
 
     residue_name, chain = _residue_and_chain_names(atoms)
     segment = atoms.text(73, 76)

@@ -13,6 +13,7 @@ from skbfactor.features.base import map_sites
 from skbfactor.leakage import fitted_sites, warn_of_leakage
 from skbfactor.models.base import SiteRegressor
 from skbfactor.models.networks.layers import Array, Graph, Layers
+from skbfactor.models.networks.linear import Design, fit_linear, predict_linear
 from skbfactor.parallel import map_in_threads
 from skbfactor.parameters import check_integer, check_positive, check_range
 from skbfactor.progress import progress_bar
@@ -131,6 +132,7 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
 
     featurizer: Any
     n_jobs: int | None
+    linear_share: float
     _output_axis: str
 
     def _graph(self, structure: Structure) -> Graph:
@@ -145,12 +147,13 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
     def _training_graphs(self, structure: Structure) -> list[Graph]:
         return [self._graph(structure)]
 
-    def _blended(self, graph: Graph, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        return mean
+    def _design(self, graph: Graph) -> Design:
+        raise NotImplementedError
 
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> Self:
         """Train the networks. This needs the `train` extra."""
         self._check_parameters()
+        check_range("linear_share", self.linear_share, 0, 1)
         groups, y = structure_groups(X), check_target(X, y)
         weights = (
             np.ones(len(y))
@@ -174,6 +177,9 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
                 versions.append(graphs)
                 advance()
         self._train(list(zip(*versions, strict=True)))
+        if self.linear_share:
+            plain = (self._scaled(graphs[0]) for graphs in versions)
+            self.linear_weights_ = fit_linear(self._design, plain, self._output_axis)
         return self
 
     def _labels(self, graph: Graph, group: SiteGroup, y: np.ndarray, weights: np.ndarray) -> Graph:
@@ -216,4 +222,8 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         )
         means, log_spreads = outputs.astype(np.float64).T
         variance = (2 * np.exp(2 * log_spreads)).mean(axis=1) + means.var(axis=1)
-        return np.column_stack([self._blended(graph, rows, means.mean(axis=1)), np.sqrt(variance)])
+        mean = means.mean(axis=1)
+        if self.linear_share:
+            linear = predict_linear(self.linear_weights_, self._design(graph))[rows]
+            mean += self.linear_share * (linear - mean)
+        return np.column_stack([mean, np.sqrt(variance)])

@@ -1,6 +1,5 @@
 """Message passing over residue contacts."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,7 +13,7 @@ from skbfactor.features.packing_atoms import alpha_trace
 from skbfactor.models.networks.architectures import message_passing
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
 from skbfactor.models.networks.layers import Array, Graph, Layers
-from skbfactor.models.networks.linear import fit_linear, predict_linear
+from skbfactor.models.networks.linear import Design, contact_design
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice, check_integer, check_range
 from skbfactor.structure import residues
 from skbfactor.structure.sites import SiteGroup, structure_groups
@@ -119,7 +118,6 @@ class GraphNetworkRegressor(NetworkRegressor):
         check_choice("atoms", self.atoms, ATOM_LEVELS)
         check_integer("n_atom_layers", self.n_atom_layers, 0)
         check_integer("n_neighbors", self.n_neighbors)
-        check_range("linear_share", self.linear_share, 0, 1)
         for noise in np.atleast_1d(self.coordinate_noise).tolist() or [self.coordinate_noise]:
             check_range("each of coordinate_noise", noise, 0, 2)
 
@@ -129,15 +127,8 @@ class GraphNetworkRegressor(NetworkRegressor):
         self.needs_side_chains_ = self.atoms == "heavy" and is_full
         return super().fit(X, y, sample_weight)
 
-    def _train(self, copies: Sequence[Sequence[Graph]]) -> None:
-        super()._train(copies)
-        if self.linear_share:
-            self.linear_weights_ = fit_linear(map(self._scaled, copies[0]))
-
-    def _blended(self, graph: Graph, rows: np.ndarray, mean: np.ndarray) -> np.ndarray:
-        if not self.linear_share:
-            return mean
-        return mean + self.linear_share * (predict_linear(self.linear_weights_, graph)[rows] - mean)
+    def _design(self, graph: Graph) -> Design:
+        return contact_design(graph)
 
     def _training_graphs(self, structure: Structure) -> list[Graph]:
         random = np.random.default_rng(hash(structure))

@@ -11,6 +11,7 @@ from skbfactor.kernels.runs import steps_from_ends
 from skbfactor.models.networks.architectures import convolutions
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
 from skbfactor.models.networks.layers import Array, Graph, Layers
+from skbfactor.models.networks.linear import Design, window_design
 from skbfactor.structure.residues import SLOT_CA
 from skbfactor.structure.structure import Structure
 
@@ -40,6 +41,8 @@ class SequenceNetworkRegressor(NetworkRegressor):
         proteins that have coordinates. That teaches burial and secondary structure.
     width, n_layers : int
         The size of a residue's state, and the number of convolutions.
+    linear_share : float
+        The share, from 0 to 1, of a linear model on a window of residue types.
     n_epochs, batch_size, learning_rate, weight_decay, dropout
         The training schedule; `batch_size` counts residues.
     n_members, random_state, n_jobs, verbose
@@ -56,6 +59,7 @@ class SequenceNetworkRegressor(NetworkRegressor):
         width: int = 96,
         n_layers: int = 6,
         n_members: int = 1,
+        linear_share: float = 0.0,
         n_epochs: int = 12,
         batch_size: int = 4096,
         learning_rate: float = 0.004,
@@ -70,6 +74,7 @@ class SequenceNetworkRegressor(NetworkRegressor):
         self.width = width
         self.n_layers = n_layers
         self.n_members = n_members
+        self.linear_share = linear_share
         self.n_epochs = n_epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -103,6 +108,9 @@ class SequenceNetworkRegressor(NetworkRegressor):
             graph["residue_side_targets"] = side.clip(-3, 3).astype(np.float32)
             graph["residue_side_known"] = np.full(structure.n_residues, is_known, np.float32)
         return [graph]
+
+    def _design(self, graph: Graph) -> Design:
+        return window_design(graph)
 
     def _output_rows(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:
         return structure.atom_residue[atoms]
