@@ -113,7 +113,9 @@ class ProteinKFold(BaseCrossValidator):
         """Yield the positions of the training and the test rows of each fold."""
         codes = _split_groups(X, self.by, groups)
         _check_enough(codes, self.n_splits, f"n_splits={self.n_splits}")
-        folds = GroupKFold(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
+        # Stacking sets random_state on its splitter, which GroupKFold refuses without shuffling.
+        seed = self.random_state if self.shuffle else None
+        folds = GroupKFold(self.n_splits, shuffle=self.shuffle, random_state=seed)
         yield from folds.split(codes, groups=codes)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:

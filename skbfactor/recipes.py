@@ -64,7 +64,9 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
     regressors = {
         "crystal": GraphNetworkRegressor(environment="crystal", width=64, n_layers=6, **graph),
         "isolated": GraphNetworkRegressor(linear_share=0.5, **graph),
-        "calpha": GraphNetworkRegressor(atoms="ca", width=64, n_layers=6, n_atom_layers=0, linear_share=0.2, **graph),
+        "calpha": GraphNetworkRegressor(
+            atoms="ca", width=64, n_layers=6, n_atom_layers=0, linear_share=0.2, **graph
+        ),
         "sequence": SequenceNetworkRegressor(
             linear_share=0.4, learning_rate=0.003, weight_decay=0.5, **chain
         ),
@@ -78,7 +80,11 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
             **chain,
         ),
         "gdv": make_pipeline(GraphletFeaturizer(environment="auto"), LinearRegression()),
-        "seqgnm": SeqGNMRegressor(contacts=ContactPredictor(n_epochs=8, learning_rate=0.003)),
+        "seqgnm": SeqGNMRegressor(
+            contacts=ContactPredictor(
+                width=64, n_epochs=6, learning_rate=0.003, dropout=0.25, weight_decay=0.5
+            )
+        ),
     }
     scaling = PerChainTarget() if name in _FROM_SEQUENCE else PerProteinTarget(reference_atoms="ca")
     return NormalizedTargetRegressor(

@@ -118,6 +118,16 @@ def test_b_predicted_takes_its_scale_from_real_b_only(tmp_path):
     assert list(plddt["low_confidence"]) == list(plddt["residue_number"] > 60)
 
 
+def test_solving_an_assembly_in_districts_changes_little(toxin, monkeypatch):
+    model, X = skb.load_pretrained("isolated"), table_of(toxin)
+    whole = model.predict(X)
+    monkeypatch.setattr("skbfactor.features.contact_graph._RESIDUES_PER_DISTRICT", 400)
+    skb.clear_cache()
+    in_parts = model.predict(X)
+    skb.clear_cache()
+    assert 0.9 < np.corrcoef(whole, in_parts)[0, 1] < 1
+
+
 def test_a_sequence_as_long_as_titin():
     values = skb.load_pretrained("sequence").predict(
         skb.sites_from_sequences({"long": UBIQUITIN * 470})

@@ -16,6 +16,7 @@ from skbfactor.kernels.runs import steps_from_ends
 from skbfactor.structure.structure import Structure
 
 _RESIDUES_PER_BLOCK = 4
+_RESIDUES_PER_DISTRICT = 12_000
 _DISTANCE_CENTRES = np.array([4.0, 5.5, 7.0, 9.0, 11.5, 15.0], np.float32)
 _OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 _OWN, _ADJACENT, _TURN, _CHAIN, _OTHER_CHAIN, _LIGAND, _MATE = range(len(contacts.RELATIONS))
@@ -32,6 +33,8 @@ class ContactGraph:
     def __init__(self, structure: Structure, environment: str, *, is_trace: bool = False) -> None:
         self.structure, self.environment = structure, environment
         self.n_nodes, self.n_atoms = len(structure.residue_type), len(structure.atom_residue)
+        _, first, chain = np.unique(structure.residue_chain, return_index=True, return_inverse=True)
+        self.district = first[chain] // _RESIDUES_PER_DISTRICT
         self.packed = packed = pack_atoms(structure, environment, is_trace)
         self.contacts = neighbors_within(packed.points, contacts.REACH, self.n_atoms)
         self.partners = contacts.touching_groups(self.contacts, packed.node)
@@ -51,7 +54,9 @@ class ContactGraph:
         from_start, _ = steps_from_ends(self.structure.residue_segment)
         block = (from_start % _RESIDUES_PER_BLOCK == 0).cumsum() - 1
         block = np.append(block, block[-1] + 1)[np.minimum(self.packed.node, self.n_nodes)]
-        mobility = block_mobility(self.packed.points, self.contacts, block)
+        mobility = block_mobility(
+            self.packed.points, self.contacts, block, self.district[self.structure.atom_residue]
+        )
         return columns | _raw_and_relative("block_mobility", mobility, self.structure.n_atoms)
 
     def residue_columns(self) -> Columns:
@@ -59,7 +64,7 @@ class ContactGraph:
         centres = self.packed.centres[: self.n_nodes]
         # The square root keeps the covalent neighbours from drowning the packing.
         springs = np.sqrt(self.strength + 0.25) - 0.5
-        mobility = residue_mobility(self.partners.graph, springs, centres)
+        mobility = residue_mobility(self.partners.graph, springs, centres, self.district)
         return (
             conformation_columns(self.structure)
             | place_columns(self.structure, self.environment)

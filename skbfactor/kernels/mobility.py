@@ -1,7 +1,8 @@
 """Fluctuations of tethered networks, as features for the learned models.
 
 A weak tether to the ground keeps free and floppy parts finite. Partners numbered past the moving
-groups are symmetry mates, and act as springs to the ground too.
+groups are symmetry mates, and act as springs to the ground too. So do partners in another
+`district`, which lets a huge assembly be solved in parts, in linear time.
 """
 
 import numpy as np
@@ -14,11 +15,18 @@ _WEAKEST_SPRING = 1e-6
 
 
 def _covariances(
-    graph: Neighbors, springs: np.ndarray, tethers: np.ndarray, positions: np.ndarray
+    graph: Neighbors,
+    springs: np.ndarray,
+    tethers: np.ndarray,
+    positions: np.ndarray,
+    district: np.ndarray,
 ) -> np.ndarray:
     """Solve a network whose rows each start with an empty entry for the group itself."""
     diagonal = np.add.reduceat(springs, graph.starts[:-1]) + tethers
     moving = (graph.indices < len(tethers)) & (np.einsum("nii->n", springs) > _WEAKEST_SPRING)
+    if district.any():
+        moving &= district[graph.rows] == district.take(graph.indices, mode="clip")
+        positions = positions + 2 * np.ptp(positions) * district[:, None]  # part them for ordering
     starts = np.append(0, moving.cumsum())[graph.starts]
     inner = Neighbors(starts, graph.indices[moving])
     return PseudoInverse(
@@ -26,14 +34,18 @@ def _covariances(
     ).diagonal_blocks()
 
 
-def residue_mobility(graph: Neighbors, strength: np.ndarray, positions: np.ndarray) -> np.ndarray:
+def residue_mobility(
+    graph: Neighbors, strength: np.ndarray, positions: np.ndarray, district: np.ndarray
+) -> np.ndarray:
     """Give the fluctuations of a Gaussian network with a spring of `strength` for each entry."""
     tethers = np.full((len(positions), 1, 1), 0.1)
     springs = strength.astype(np.float64).reshape(-1, 1, 1)
-    return _covariances(graph, springs, tethers, positions)[:, 0, 0]
+    return _covariances(graph, springs, tethers, positions, district)[:, 0, 0]
 
 
-def block_mobility(points: np.ndarray, contacts: Neighbors, block: np.ndarray) -> np.ndarray:
+def block_mobility(
+    points: np.ndarray, contacts: Neighbors, block: np.ndarray, district: np.ndarray
+) -> np.ndarray:
     """Give each atom's fluctuation when blocks of atoms move as rigid bodies.
 
     This sees the hinges and levers that a Gaussian network cannot, at a fraction of ANM's cost.
@@ -49,7 +61,9 @@ def block_mobility(points: np.ndarray, contacts: Neighbors, block: np.ndarray) -
     levers = _levers(centres)
     tethers = levers.swapaxes(1, 2) @ levers + np.diag([0, 0, 0, 10.0, 10.0, 10.0])
     springs = rigid_block_springs(points, contacts, partners, own_block)
-    covariance = _covariances(partners.graph, springs, 0.01 * sizes[:, :, None] * tethers, centres)
+    covariance = _covariances(
+        partners.graph, springs, 0.01 * sizes[:, :, None] * tethers, centres, district[starts]
+    )
     # The mean square displacement is quadratic in position: T + 2 s.x + x'(tr L - L) x.
     screw, libration = covariance[:, :3, 3:], covariance[:, 3:, 3:]
     slope = (screw - screw.swapaxes(1, 2))[:, [1, 2, 0], [2, 0, 1]]
