@@ -1,0 +1,235 @@
+"""Time and memory from one protein to a block of crystal, and from one file to thousands."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import product
+from pathlib import Path
+
+import gemmi
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import skbfactor as skb
+from benchmarks.common import DATA, publish, run_parts, xray_paths
+from benchmarks.speed import best_time, entry_near
+from skbfactor.io.entries import read_entry
+
+LARGE = DATA / "large/5aew.pdb.gz"
+
+
+def command(*arguments: object) -> tuple[float, float]:
+    """Give the seconds and the peak megabytes of one whole process."""
+    # A child starts with its parent's peak, so a small go-between starts it.
+    watcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, "
+        "stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    start = time.perf_counter()
+    done = subprocess.run(
+        [sys.executable, "-c", watcher, sys.executable, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    return time.perf_counter() - start, int(done.stdout) / 1024
+
+
+def skbfactor(*arguments: object) -> tuple[float, float]:
+    return command("-m", "skbfactor", *arguments)
+
+
+def crystal_block(folder: Path, n_copies: int) -> Path:
+    """Write the copies of 5AEW that lie nearest to it in its crystal, as one mmCIF file."""
+    structure, source = read_entry(LARGE).structure, gemmi.read_structure(str(LARGE))
+    source.remove_waters()
+    centre = structure.coordinates.mean(axis=0)
+    shifts = (np.indices((5, 5, 5)).reshape(3, -1).T - 2) @ structure.basis
+    copies = [
+        (operator[:, :3], operator[:, 3] + shift)
+        for operator in structure.operators
+        for shift in shifts
+    ]
+    copies.sort(key=lambda copy: np.linalg.norm(copy[0] @ centre + copy[1] - centre))
+    block, model = gemmi.Structure(), gemmi.Model(1)
+    for number, (turn, shift) in enumerate(copies[:n_copies]):
+        moved = source[0].clone()
+        moved.transform_pos_and_adp(gemmi.Transform(gemmi.Mat33(turn.tolist()), gemmi.Vec3(*shift)))
+        for chain in moved:
+            chain.name += str(number)
+            model.add_chain(chain)
+    block.add_model(model)
+    block.setup_entities()
+    block.make_mmcif_document().write_file(str(folder / "block.cif"))
+    return folder / "block.cif"
+
+
+def sizes() -> None:
+    gnm = (
+        "import sys, skbfactor as skb; skb.GNMRegressor().fluctuations(skb.load_sites(sys.argv[1]))"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        paths, rows = [entry_near(300), LARGE, crystal_block(Path(folder), 10)], []
+        jobs = {
+            f"`predict --model {name}`": lambda path, name=name: skbfactor(
+                "predict", path, "--model", name
+            )
+            for name in ("isolated", "calpha", "sequence")
+        }
+        jobs["`predict --model isolated --jobs 2`"] = lambda path: skbfactor(
+            "predict", path, "--model", "isolated", "--jobs", 2
+        )
+        jobs["GNM fluctuations"] = lambda path: command("-c", gnm, path)
+        for name, job in jobs.items():
+            rows.append([name, *("{:.1f} s, {:,.0f} MB".format(*job(path)) for path in paths)])
+        publish(
+            "sizes",
+            rows,
+            ["Whole process", *(f"{len(skb.load_sites(path)):,} residues" for path in paths)],
+        )
+
+
+def batches() -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "out.parquet")
+        for source, jobs in product(("test", ""), (1, 2)):
+            seconds, megabytes = skbfactor(
+                "predict",
+                DATA / "xray" / source,
+                "--model",
+                "isolated",
+                "-o",
+                output,
+                "--jobs",
+                jobs,
+            )
+            written = pd.read_parquet(output, columns=["protein"])["protein"]
+            rows.append(
+                [
+                    f"{written.nunique():,}",
+                    jobs,
+                    f"{seconds:.1f}",
+                    f"{len(written) / seconds:,.0f}",
+                    f"{megabytes:,.0f}",
+                ]
+            )
+    publish(
+        "batches", rows, ["Files", "Jobs", "Seconds", "Residues a second", "Peak MB of a process"]
+    )
+
+
+def threads() -> None:
+    many, large = (
+        skb.load_sites(xray_paths("test")[:60], atoms="heavy"),
+        skb.load_sites(LARGE, atoms="heavy"),
+    )
+    rows = []
+    for featurizer in (
+        skb.GraphletFeaturizer(),
+        skb.MDGCurvatureFeaturizer(),
+        skb.PackingFeaturizer(),
+    ):
+        with threadpool_limits(1):
+            times = [
+                [best_time(lambda: featurizer.set_params(n_jobs=n).transform(X), 2) for n in (1, 2)]
+                for X in (many, large)
+            ]
+        rows.append([f"`{type(featurizer).__name__}`", *(f"{one / two:.2f}" for one, two in times)])
+    publish("threads", rows, ["Speed-up with `n_jobs=2`", "60 structures", "5AEW alone"])
+
+
+def estimators() -> None:
+    tables = [skb.load_bfactors(path) for path in (entry_near(300), LARGE)]
+    jobs = {
+        f"`{type(estimator).__name__}`": lambda X, y, estimator=estimator: (
+            estimator.fit(X, y).predict(X)
+            if hasattr(estimator, "predict")
+            else estimator.transform(X)
+        )
+        for estimator in (
+            *(
+                skb.MDGCurvatureFeaturizer(),
+                skb.FRIFeaturizer(),
+                skb.GraphletFeaturizer(),
+                skb.PackingFeaturizer(),
+            ),
+            *(
+                skb.ResidueFeaturizer(),
+                skb.SequenceFeaturizer(),
+                skb.ESMFeaturizer(),
+                skb.GNMRegressor(),
+                skb.ANMRegressor(),
+            ),
+            *(
+                skb.OptimalFRIRegressor(),
+                skb.AminoAcidFlexibilityEstimator("fit"),
+                skb.make_bfactor_pipeline(),
+            ),
+        )
+    }
+    jobs["`make_bfactor_pipeline`"] = jobs.pop("`NormalizedTargetRegressor`")
+    for name in skb.list_pretrained():
+        jobs[f"Pretrained `{name}`"] = lambda X, y, model=skb.load_pretrained(name): model.predict(
+            X
+        )
+    jobs["`sequence_families`"] = lambda X, y: skb.sequence_families(X)
+    jobs["`load_sites`"] = lambda X, y: skb.load_sites(LARGE if len(X) > 1000 else entry_near(300))
+    with threadpool_limits(1):
+        rows = [
+            [name, *(f"{1e3 * best_time(lambda: job(*table), 0.3):,.0f}" for table in tables)]
+            for name, job in jobs.items()
+            if job(*tables[0]) is not None
+        ]
+    publish(
+        "estimators",
+        rows,
+        ["Milliseconds, fitting included", *(f"{len(X):,} residues" for X, _ in tables)],
+    )
+
+
+def commands() -> None:
+    import mdtraj
+
+    with tempfile.TemporaryDirectory() as folder:
+
+        def trajectory(path: Path) -> Path:
+            frame = mdtraj.load(path)
+            frame.xyz = frame.xyz + np.random.default_rng(0).normal(
+                0, 0.03, (100, frame.n_atoms, 3)
+            )
+            mdtraj.Trajectory(frame.xyz, frame.topology).save(f"{folder}/run.xtc")
+            return Path(folder, "run.xtc")
+
+        jobs = {
+            name: lambda path, name=name: [name, path]
+            for name in ("predict", "info", "rank", "validate", "normalize", "evaluate", "motions")
+        }
+        jobs["predict --color"] = lambda path: ["predict", path, "--color", folder]
+        jobs["motions --map"] = lambda path: ["motions", path, "--map", f"{folder}/map.npy"]
+        jobs["report"] = lambda path: ["report", path, "-o", f"{folder}/page.html"]
+        jobs["compare-md, 100 frames"] = lambda path: ["compare-md", path, trajectory(path)]
+        rows = [
+            [f"`{name}`", *(f"{skbfactor(*job(path))[0]:.1f}" for path in (entry_near(300), LARGE))]
+            for name, job in jobs.items()
+        ]
+        os.environ["NUMBA_CACHE_DIR"] = folder
+        rows.append(
+            [
+                "`predict`, compiling on its first run",
+                f"{skbfactor('predict', entry_near(300))[0]:.1f}",
+                None,
+            ]
+        )
+        del os.environ["NUMBA_CACHE_DIR"]
+    publish("commands", rows, ["Seconds, whole process", "297 residues", "7,368 residues"])
+
+
+if __name__ == "__main__":
+    run_parts(sizes, batches, threads, estimators, commands)
