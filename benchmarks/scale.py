@@ -183,7 +183,7 @@ def estimators() -> None:
     jobs["`load_sites`"] = lambda X, y: skb.load_sites(LARGE if len(X) > 1000 else entry_near(300))
     with threadpool_limits(1):
         rows = [
-            [name, *(f"{1e3 * best_time(lambda: job(*table), 0.3):,.0f}" for table in tables)]
+            [name, *(f"{1e3 * best_time(lambda: job(*table), 0.3):,.1f}" for table in tables)]
             for name, job in jobs.items()
             if job(*tables[0]) is not None
         ]

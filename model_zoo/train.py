@@ -34,7 +34,12 @@ def train_model(name: str, *, blind: bool = False):
     chosen = index[(index["split"] == "train") & ~(index["related_to_364"] & blind)]
     X, y = skb.load_bfactors(chosen["path"], atoms=atoms, n_jobs=-1)
     return skb.train_recipe(
-        name, X, y, valid=xray("valid", "heavy" if name == "calpha" else atoms), n_members=1 if blind else None, verbose=True
+        name,
+        X,
+        y,
+        valid=xray("valid", "heavy" if name == "calpha" else atoms),
+        n_members=1 if blind else None,
+        verbose=True,
     )
 
 

@@ -65,7 +65,12 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
         "crystal": GraphNetworkRegressor(environment="crystal", width=64, n_layers=6, **graph),
         "isolated": GraphNetworkRegressor(linear_share=0.5, **graph),
         "calpha": GraphNetworkRegressor(
-            atoms="ca", width=64, n_layers=6, n_atom_layers=0, linear_share=0.2, **graph
+            atoms="ca",
+            width=64,
+            n_layers=6,
+            n_atom_layers=0,
+            linear_share=0.2,
+            **graph | {"n_members": 3},
         ),
         "sequence": SequenceNetworkRegressor(
             linear_share=0.4, learning_rate=0.003, weight_decay=0.5, **chain

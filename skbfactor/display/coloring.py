@@ -37,8 +37,8 @@ orient {object}
 _CHIMERAX = """\
 # Blue is rigid and red is flexible. The B column holds predicted B in square angstrom.
 open {file}
-color byattribute a:bfactor last-opened palette bluered range {low:.2f},{high:.2f} key true
-color last-opened & @@bfactor<0.005 gray
+color byattribute bfactor palette bluered range {low:.2f},{high:.2f}
+color @@bfactor<0.005 gray
 """
 
 
