@@ -1,24 +1,17 @@
 """Sharing work among cores, through joblib."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
-from threadpoolctl import ThreadpoolController
 
-from skbfactor.kernels.compilation import kernel_threads
+from skbfactor.kernels.compilation import kernel_threads, one_blas_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _FEWEST_FOR_PROCESSES = 200  # starting a worker costs about as much as reading this many files
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -38,14 +31,14 @@ def map_in_threads(
     Threads share the feature cache, and the kernels release the interpreter lock.
     """
     n_workers = worker_count(n_jobs)
-    if n_workers == 1:
-        yield from map(work, items)
-    elif len(items) == 1:
-        with kernel_threads(n_workers):
-            result = work(items[0])
-        yield result
-    else:
-        with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
+        if n_workers == 1:
+            yield from map(work, items)
+        elif len(items) == 1:
+            with kernel_threads(n_workers):
+                result = work(items[0])
+            yield result
+        else:
             parallel = Parallel(n_jobs, prefer="threads", return_as="generator")
             yield from parallel(map(delayed(work), items))
 

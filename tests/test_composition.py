@@ -15,6 +15,7 @@ from sklearn.model_selection import (
 )
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_info, threadpool_limits
 from xgboost import XGBRegressor
 
 import skbfactor as skb
@@ -188,6 +189,16 @@ def test_changing_a_result_does_not_change_the_cache(data):
     expected = skb.FRIFeaturizer().transform(X).copy()
     skb.FRIFeaturizer().transform(X)[:] = 0
     np.testing.assert_array_equal(skb.FRIFeaturizer().transform(X), expected)
+
+
+def test_blas_threads_are_given_back(data):
+    with threadpool_limits(2, user_api="blas"):
+        before = threadpool_info()
+        skb.GNMFeaturizer(8.5).transform(data[0])
+        assert threadpool_info() == before
+        with pytest.raises(skb.InputError):
+            skb.GNMFeaturizer().transform(skb.sites_from_sequences({"s": "MKV"}))
+        assert threadpool_info() == before
 
 
 def test_the_disk_cache_outlives_the_memory(data, tmp_path, monkeypatch):

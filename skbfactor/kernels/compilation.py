@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.extending import intrinsic
+from threadpoolctl import ThreadpoolController
 
 Result = TypeVar("Result")
 
@@ -77,6 +79,28 @@ def kernel_threads(n_threads: int) -> Iterator[None]:
         yield
     finally:
         _thread_budget.reset(token)
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Run BLAS on one thread in this block.
+
+    NumPy and SciPy each bring a pool of spinning threads. Our solvers alternate between the two,
+    and take twice as long when the pools compete.
+    """
+    threaded = [(blas, n) for blas in _blas_libraries() if (n := blas.get_num_threads() or 1) > 1]
+    for blas, _ in threaded:
+        blas.set_num_threads(1)
+    try:
+        yield
+    finally:
+        for blas, n_threads in threaded:
+            blas.set_num_threads(n_threads)
 
 
 def in_threads(work: Callable[[int, int], Result], n_rows: int) -> list[Result]:

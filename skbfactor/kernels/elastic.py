@@ -6,7 +6,7 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from skbfactor import limits
 from skbfactor.kernels.cholesky import PseudoInverse, Stiffness
-from skbfactor.kernels.compilation import kernel
+from skbfactor.kernels.compilation import kernel, one_blas_thread
 from skbfactor.kernels.neighbors import Neighbors, neighbors_within
 
 SPRINGS = ("cutoff", "inverse_square")
@@ -82,6 +82,7 @@ def fluctuations(matrix: Stiffness) -> np.ndarray:
     return np.maximum(np.einsum("nii->n", PseudoInverse(matrix).diagonal_blocks()), 0)
 
 
+@one_blas_thread()
 def cross_correlations(matrix: Stiffness) -> np.ndarray:
     """Give the (n, n) correlations of the nodes' displacements, from -1 to 1."""
     n_nodes, size = matrix.diagonal.shape[:2]
@@ -101,6 +102,7 @@ def cross_correlations(matrix: Stiffness) -> np.ndarray:
     return np.clip(covariance, -1, 1, out=covariance)
 
 
+@one_blas_thread()
 def slow_modes(matrix: Stiffness, n_modes: int) -> tuple[np.ndarray, np.ndarray]:
     """Give the smallest non-zero eigenvalues and their unit vectors, of shape (n_modes, n, b).
 
