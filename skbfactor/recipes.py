@@ -48,7 +48,6 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
     """
     check_choice("recipe", name, MODEL_INPUTS)
     graph: dict[str, Any] = {
-        "n_members": 2,
         "n_epochs": 8,
         "batch_size": 1536,
         "learning_rate": 0.003,
@@ -62,15 +61,18 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
     }
     language = ESMFeaturizer("facebook/esm2_t30_150M_UR50D", layers=(28, -1))
     regressors = {
-        "crystal": GraphNetworkRegressor(environment="crystal", width=64, n_layers=6, **graph),
-        "isolated": GraphNetworkRegressor(linear_share=0.5, **graph),
+        "crystal": GraphNetworkRegressor(
+            environment="crystal", width=64, n_layers=6, n_members=2, **graph
+        ),
+        "isolated": GraphNetworkRegressor(n_members=2, linear_share=0.5, **graph),
         "calpha": GraphNetworkRegressor(
             atoms="ca",
             width=64,
             n_layers=6,
             n_atom_layers=0,
             linear_share=0.2,
-            **graph | {"n_members": 3},
+            n_members=3,
+            **graph,
         ),
         "sequence": SequenceNetworkRegressor(
             linear_share=0.4, learning_rate=0.003, weight_decay=0.5, **chain
