@@ -168,7 +168,7 @@ def test_motions_of_a_structure_and_of_a_sequence(cli, tmp_path):
         np.load(tmp_path / "map.npy"),
         skb.ANMRegressor().cross_correlations(skb.load_sites(PROTEASE)),
     )
-    assert (table.filter(like="mode_1") ** 2).sum(axis=None) == pytest.approx(1, abs=1e-3)
+    assert (table.filter(like="mode_1") ** 2).to_numpy().sum() == pytest.approx(1, abs=1e-3)
     assert (tmp_path / "map.png").read_bytes().startswith(b"\x89PNG")
     result = cli("motions", write(tmp_path, [UBIQUITIN], "u.fa"), "--map", tmp_path / "map.csv")
     assert (set(result.table()["network"]), pd.read_csv(tmp_path / "map.csv").shape) == (
