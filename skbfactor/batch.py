@@ -17,7 +17,7 @@ from skbfactor.features.cache import CACHE
 from skbfactor.io.entries import Entry, read_entries, sequence_entry
 from skbfactor.io.fasta import is_fasta, split_records
 from skbfactor.io.files import naming_file, protein_name, read_text
-from skbfactor.kernels.compilation import kernel_threads
+from skbfactor.kernels.threads import kernel_threads
 from skbfactor.parallel import worker_count
 from skbfactor.parameters import import_extra
 

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 
-from skbfactor.kernels.compilation import kernel_threads, one_blas_thread
+from skbfactor.kernels.threads import kernel_threads, one_blas_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_FEWEST_FOR_PROCESSES = 200  # starting a worker costs about as much as reading this many files
+_FEWEST_FOR_PROCESSES = 100  # starting a worker costs about as much as this many structures
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -43,10 +43,14 @@ def map_in_threads(
             yield from parallel(map(delayed(work), items))
 
 
+def is_worth_processes(n_items: int, n_jobs: int | None) -> bool:
+    return n_items >= _FEWEST_FOR_PROCESSES and worker_count(n_jobs) > 1
+
+
 def map_in_processes(
     work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None
-) -> list[Result]:
-    """Apply `work`, which holds the interpreter lock, to each item."""
-    if len(items) < _FEWEST_FOR_PROCESSES:
-        return list(map(work, items))
-    return list(Parallel(n_jobs)(map(delayed(work), items)))
+) -> Iterator[Result]:
+    """Apply `work`, which holds the interpreter lock, to each item, in order."""
+    if not is_worth_processes(len(items), n_jobs):
+        return map(work, items)
+    return Parallel(n_jobs, return_as="generator", max_nbytes=None)(map(delayed(work), items))

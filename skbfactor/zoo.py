@@ -28,7 +28,7 @@ def list_pretrained() -> list[str]:
 def load_pretrained(name: str, *, n_jobs: int | None = None) -> Any:
     """Load a model of the zoo, as a fitted `NormalizedTargetRegressor`.
 
-    It predicts the z-score of log B. Each model's card is in `model_zoo/`. `n_jobs` threads
+    It predicts the z-score of log B. Each model's card is in `model_zoo/`. `n_jobs` cores
     work on different structures, or together on a single one.
 
     Examples

@@ -191,6 +191,20 @@ def test_changing_a_result_does_not_change_the_cache(data):
     np.testing.assert_array_equal(skb.FRIFeaturizer().transform(X), expected)
 
 
+def test_processes_give_the_same_values_and_fill_this_cache(data, monkeypatch):
+    X, model = data[0][::-1], skb.load_pretrained("calpha")
+    expected = skb.PackingFeaturizer().transform(X), model.predict(X)
+    monkeypatch.setattr("skbfactor.parallel._FEWEST_FOR_PROCESSES", 2)
+    monkeypatch.setattr("skbfactor.features.contact_graph.pack_atoms", None)  # in this process only
+    skb.clear_cache()
+    np.testing.assert_array_equal(skb.PackingFeaturizer(n_jobs=2).transform(X), expected[0])
+    np.testing.assert_array_equal(skb.PackingFeaturizer().transform(X), expected[0])
+    np.testing.assert_allclose(model.regressor_.set_params(n_jobs=2).predict(X), expected[1], 1e-6)
+    mixed = pd.concat([X, skb.sites_from_sequences({"typed": "MKV"})])
+    with pytest.raises(skb.InputError, match="typed: it is a sequence"):
+        skb.GNMFeaturizer(n_jobs=2).transform(mixed)
+
+
 def test_blas_threads_are_given_back(data):
     with threadpool_limits(2, user_api="blas"):
         before = threadpool_info()

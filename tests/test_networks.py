@@ -23,7 +23,13 @@ def trained(fragment_files):
     optional("optax")
     X, y = skb.load_bfactors(fragment_files, atoms="heavy")
     model = skb.GraphNetworkRegressor(
-        skb.FRIFeaturizer(), n_members=2, linear_share=0.2, coordinate_noise=(0, 0.1), **SMALL
+        skb.FRIFeaturizer(),
+        auxiliary=skb.GNMFeaturizer(),
+        n_members=2,
+        linear_share=0.1,
+        walk_share=0.1,
+        coordinate_noise=(0, 0.1),
+        **SMALL,
     )
     return model.fit(X, y), X, y
 
@@ -47,9 +53,9 @@ def test_a_padded_batch_in_jax_equals_single_graphs_in_numpy(trained):
     net = training.TrainingLayers(
         training.jax.device_put(model.members_[0]), training.jax.random.key(0), 0.0
     )
-    together = training.jax.jit(lambda batch: model._forward(net, model._scaled(batch)))(batch)
+    together = training.jax.jit(lambda batch: model._forward(net, model._scaled(batch))[0])(batch)
     apart = np.concatenate(
-        [model._forward(Layers(model.members_[0]), model._scaled(graph)) for graph in graphs]
+        [model._forward(Layers(model.members_[0]), model._scaled(graph))[0] for graph in graphs]
     )
     np.testing.assert_allclose(together[: len(apart)], apart, atol=1e-4)
 
@@ -70,6 +76,11 @@ def test_the_contact_predictor_learns(data):
     X = data[0][:30]
     truth, predicted = skb.true_contacts(X), model.contact_map(X["structure"][0].sequences[0])
     assert np.corrcoef(truth.ravel(), predicted.ravel())[0, 1] > 0.7
+
+
+def test_shares_cannot_exceed_the_whole(data):
+    with pytest.raises(ValueError, match=r"linear_share \+ walk_share must be"):
+        skb.GraphNetworkRegressor(linear_share=0.6, walk_share=0.6).fit(*data)
 
 
 def test_a_missing_extra_is_named(data, monkeypatch):

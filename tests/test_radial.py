@@ -110,3 +110,23 @@ def test_optimal_fri_recovers_the_kernel(protease):
     model = skb.OptimalFRIRegressor().fit(X, y)
     assert (model.scale_, model.power_) == (8, 4)
     np.testing.assert_allclose(model.predict(X), y)
+
+
+@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("n_points", [1, 2, 5, 8, 9, 515, 2100])
+def test_sums_by_class_at_the_extremes_of_scale_and_power(name, n_points):
+    random = np.random.default_rng(n_points)
+    points, classes = random.uniform(0, 60, (n_points, 3)), random.integers(-1, 2, n_points)
+    shapes = [(0.01, 20.0), (1e4, 20.0), (9.0, 20.0), (5.0, 0.1), (7.0, 13.0), (7.0, 1.0)]
+    n_queries = n_points * 2 // 3 + 1
+    distance = np.linalg.norm(points[:n_queries, None] - points, axis=2)
+    for cutoff in (None, 25.0):
+        counted = (distance > 0) & (distance <= (cutoff or np.inf))
+        expected = [
+            (oracles.kernel(distance, name, *shape) * counted @ (classes[:, None] == [0, 1])).T
+            for shape in shapes
+        ]
+        found = radial_sums(
+            points, name, shapes, sources=classes, n_sources=2, n_queries=n_queries, cutoff=cutoff
+        )
+        np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-10)

@@ -128,6 +128,16 @@ def test_solving_an_assembly_in_districts_changes_little(toxin, monkeypatch):
     assert 0.9 < np.corrcoef(whole, in_parts)[0, 1] < 1
 
 
+@pytest.mark.parametrize("name", ["isolated", "calpha"])
+def test_threads_on_one_structure_change_nothing(toxin, name, monkeypatch):
+    monkeypatch.setattr("skbfactor.kernels.threads._SMALLEST_SHARE", 100)
+    X, results = table_of(toxin, "heavy"), []
+    for n_jobs in (1, 3):
+        skb.clear_cache()
+        results.append(skb.load_pretrained(name, n_jobs=n_jobs).predict(X))
+    np.testing.assert_array_equal(*results)
+
+
 def test_a_sequence_as_long_as_titin():
     values = skb.load_pretrained("sequence").predict(
         skb.sites_from_sequences({"long": UBIQUITIN * 470})

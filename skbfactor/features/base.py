@@ -1,32 +1,43 @@
 """What all featurizers share: computing on whole structures, caching, and picking rows."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self
+from contextlib import suppress
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
+from skbfactor.exceptions import InputError
 from skbfactor.features.cache import CACHE
-from skbfactor.parallel import map_in_threads
+from skbfactor.parallel import is_worth_processes, map_in_processes, map_in_threads
 from skbfactor.structure.residues import SLOT_CA
 from skbfactor.structure.sites import SiteGroup, check_sites, naming_protein, structure_groups
 from skbfactor.structure.structure import Structure
 
+Result = TypeVar("Result")
+
 
 def map_sites(
-    X: pd.DataFrame, values_of: Callable[[SiteGroup], np.ndarray], n_jobs: int | None = None
+    X: pd.DataFrame,
+    values_of: Callable[[SiteGroup], np.ndarray],
+    n_jobs: int | None = None,
+    *,
+    prefers_processes: bool = False,
 ) -> np.ndarray:
     """Compute values for each structure's rows, and put them in the order of `X`."""
+    groups = structure_groups(X)
+    ready = _computed_apart(values_of, groups, n_jobs) if prefers_processes else {}
 
     def named(group: SiteGroup) -> np.ndarray:
         with naming_protein(X, group):
-            return values_of(group)
+            return ready.pop(group.structure) if group.structure in ready else values_of(group)
 
-    groups = structure_groups(X)
     result = np.empty(0)
-    for group, values in zip(groups, map_in_threads(named, groups, n_jobs), strict=True):
+    in_order = map_in_threads(named, groups, None if ready else n_jobs)
+    for group, values in zip(groups, in_order, strict=True):
         if len(groups) == 1:
             result = values
             continue
@@ -34,6 +45,26 @@ def map_sites(
             result = np.empty((len(X), *values.shape[1:]), values.dtype)
         result[group.rows] = values
     return result
+
+
+def _computed_apart(
+    work: Callable[[SiteGroup], Result], groups: list[SiteGroup], n_jobs: int | None
+) -> dict[Structure, Result]:
+    """Do the work in other processes, if there is enough of it.
+
+    A structure that is refused is left out, so that the caller meets the error and can name it.
+    """
+    if not is_worth_processes(len(groups), n_jobs):
+        return {}
+    outcomes = map_in_processes(partial(_attempt, work), groups, n_jobs)
+    pairs = zip(groups, outcomes, strict=True)
+    return {group.structure: outcome for group, outcome in pairs if outcome is not None}
+
+
+def _attempt(work: Callable[[SiteGroup], Result], group: SiteGroup) -> Result | None:
+    with CACHE.limited_to(0), suppress(InputError):  # a worker would not meet it again
+        return work(group)
+    return None
 
 
 def standardized(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -55,6 +86,7 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
     """
 
     n_jobs: int | None
+    _prefers_processes = False  # for a slow `_compute` that holds the interpreter lock
 
     def _level(self) -> str:
         """Give "ca" if C-alphas can be computed without the other atoms, else a fixed level."""
@@ -89,30 +121,60 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
     def values(self, X: pd.DataFrame) -> np.ndarray:
         """Give what `transform` does, but as an array whatever `set_output` says."""
         blocks = self._blocks()
-        return map_sites(X, lambda group: self._site_values(group, blocks), self.n_jobs)
+        ready = self._computed_ahead(X, blocks) if self._prefers_processes and self.n_jobs else {}
+        return map_sites(
+            X, lambda group: self._site_values(group, blocks, ready), None if ready else self.n_jobs
+        )
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of `transform`."""
         return np.array([name for block in self._blocks() for name in self._names(block)], object)
 
-    def _site_values(self, group: SiteGroup, blocks: Sequence[Hashable]) -> np.ndarray:
+    def _site_values(
+        self, group: SiteGroup, blocks: Sequence[Hashable], ready: dict[Structure, Any]
+    ) -> np.ndarray:
+        level, rows = self._level_and_rows(group)
+        arrays = ready.pop(group.structure, None) or self._arrays(group.structure, blocks, level)
+        return np.concatenate(arrays, axis=1).take(rows, axis=0)
+
+    def _level_and_rows(self, group: SiteGroup) -> tuple[str, np.ndarray]:
         structure, _, atoms = group
         level = self._level()
         if level == "residue":
-            rows = structure.atom_residue[atoms]
-        elif level == "ca" and (structure.atom_slot[atoms] == SLOT_CA).all():
-            rows = structure.alpha_carbons.searchsorted(atoms)
-        else:
-            level, rows = "heavy", atoms
-        return np.concatenate(self._arrays(structure, blocks, level), axis=1)[rows]
+            return level, structure.atom_residue[atoms]
+        if level == "ca" and (structure.atom_slot[atoms] == SLOT_CA).all():
+            return level, structure.alpha_carbons.searchsorted(atoms)
+        return "heavy", atoms
+
+    def _subject(self, structure: Structure, level: str) -> Hashable:
+        return structure.digest, type(self).__module__, type(self).__qualname__, level
 
     def _arrays(
         self, structure: Structure, blocks: Sequence[Hashable], level: str
     ) -> list[np.ndarray]:
-        subject = structure.digest, type(self).__module__, type(self).__qualname__, level
         return CACHE.fetch(
-            subject, blocks, lambda missing: self._compute(structure, missing, level)
+            self._subject(structure, level),
+            blocks,
+            lambda missing: self._compute(structure, missing, level),
         )
+
+    def _computed_ahead(
+        self, X: pd.DataFrame, blocks: Sequence[Hashable]
+    ) -> dict[Structure, list[np.ndarray]]:
+        """Let other processes compute what this one's cache lacks, and add that to the cache."""
+        subjects, lacking = {}, []
+        for group in structure_groups(X):
+            subject = self._subject(group.structure, self._level_and_rows(group)[0])
+            if not all(CACHE.holds(subject, block) for block in blocks):
+                subjects[group.structure] = subject
+                lacking.append(group)
+        ready = _computed_apart(partial(self._all_blocks, list(blocks)), lacking, self.n_jobs)
+        for structure, arrays in ready.items():
+            CACHE.store(subjects[structure], dict(zip(blocks, arrays, strict=True)))
+        return ready
+
+    def _all_blocks(self, blocks: list[Hashable], group: SiteGroup) -> list[np.ndarray]:
+        return list(self._compute(group.structure, blocks, self._level_and_rows(group)[0]))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,7 +2,7 @@
 
 import os
 import random
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
@@ -37,6 +37,7 @@ class FeatureCache:
         self._keys: list[Hashable] = []
         self._random = random.Random(0)
         self._lock = Lock()
+        self._passing_limits: list[int] = []
 
     def fetch(
         self,
@@ -46,31 +47,40 @@ class FeatureCache:
     ) -> list[np.ndarray]:
         """Give the array of each block of `subject`; `compute` gets those that are not kept."""
         found = {block: self._arrays.get((subject, block)) for block in blocks}
-        fresh = {}
+        missing, fresh = [block for block, array in found.items() if array is None], {}
         if self.folder:
-            paths = {
-                block: self._path((subject, block)) for block in blocks if found[block] is None
-            }
+            paths = {block: self._path((subject, block)) for block in missing}
             fresh = {block: np.load(path) for block, path in paths.items() if path.exists()}
-        if missing := [block for block in blocks if found[block] is None and block not in fresh]:
+            missing = [block for block in missing if block not in fresh]
+        if missing:
             fresh.update(zip(missing, compute(missing), strict=True))
-            for block in missing if self.folder else ():
-                paths[block].parent.mkdir(parents=True, exist_ok=True)
-                with atomic_output(paths[block]) as temporary:
-                    np.save(temporary, fresh[block])
+        if fresh:
+            self.store(subject, fresh)
+        return list((found | fresh).values())  # type: ignore[arg-type]
+
+    def store(self, subject: Hashable, arrays: Mapping[Block, np.ndarray]) -> None:
+        for block, array in arrays.items() if self.folder else ():
+            if not (path := self._path((subject, block))).exists():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_output(path) as temporary:
+                    np.save(temporary, array)
         with self._lock:
-            for block, array in fresh.items():
-                self._keep((subject, block), array)
-        return [fresh[block] if array is None else array for block, array in found.items()]
+            room = min([self.max_bytes, *self._passing_limits])
+            for block, array in arrays.items():
+                self._keep((subject, block), array, room)
+
+    def holds(self, subject: Hashable, block: Hashable) -> bool:
+        key = subject, block
+        return key in self._arrays or bool(self.folder and self._path(key).exists())
 
     @contextmanager
     def limited_to(self, max_bytes: int) -> Iterator[None]:
         """Hold less for a while."""
-        usual, self.max_bytes = self.max_bytes, min(self.max_bytes, max_bytes)
+        self._passing_limits.append(max_bytes)
         try:
             yield
         finally:
-            self.max_bytes = usual
+            self._passing_limits.remove(max_bytes)
 
     def clear(self) -> None:
         with self._lock:
@@ -82,12 +92,12 @@ class FeatureCache:
         name = sha256(repr((__version__, key)).encode()).hexdigest()[:32]
         return Path(self.folder or "", name[:2], f"{name}.npy")
 
-    def _keep(self, key: Hashable, array: np.ndarray) -> None:
+    def _keep(self, key: Hashable, array: np.ndarray, room: int) -> None:
         size = array.nbytes + _OVERHEAD_BYTES
-        if size > self.max_bytes or key in self._arrays:
+        if size > room or key in self._arrays:
             return
         self.n_bytes += size
-        while self.n_bytes > self.max_bytes:
+        while self.n_bytes > room:
             victim = self._random.randrange(len(self._keys))
             self._keys[victim], self._keys[-1] = self._keys[-1], self._keys[victim]
             self.n_bytes -= self._arrays.pop(self._keys.pop()).nbytes + _OVERHEAD_BYTES

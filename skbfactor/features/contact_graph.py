@@ -12,7 +12,9 @@ from skbfactor.kernels import contacts
 from skbfactor.kernels.geometry import dot
 from skbfactor.kernels.mobility import block_mobility, residue_mobility
 from skbfactor.kernels.neighbors import Neighbors, neighbors_within
-from skbfactor.kernels.runs import steps_from_ends
+from skbfactor.kernels.runs import run_means, steps_from_ends
+from skbfactor.kernels.walks import count_walks
+from skbfactor.structure.residues import SLOT_CA
 from skbfactor.structure.structure import Structure
 
 _RESIDUES_PER_BLOCK = 4
@@ -70,6 +72,21 @@ class ContactGraph:
             | place_columns(self.structure, self.environment)
             | _raw_and_relative("network_mobility", mobility, self.structure.n_residues)
         )
+
+    def walks(self, length: int) -> np.ndarray:
+        """Give the log growth of each atom's count of walks at each step, z-scored by chain."""
+        structure, scores = self.structure, np.zeros((self.n_atoms, length), np.float32)
+        if not length:
+            return scores
+        residue, n_residues = structure.atom_residue[: structure.n_atoms], structure.n_residues
+        chain = structure.residue_chain[:n_residues]
+        counts = count_walks(self.packed.points, self.contacts, chain[residue], length)
+        growth = np.log(counts[1:] / counts[:-1]).T
+        anchors = growth[structure.residue_atoms(SLOT_CA)[:n_residues]]
+        mean = run_means(anchors, chain)
+        spread = np.sqrt(run_means((anchors - mean) ** 2, chain)) + 0.01
+        scores[: len(residue)] = ((growth - mean[residue]) / spread[residue]).clip(-8, 8)
+        return scores
 
     def nearest_atoms(self) -> tuple[np.ndarray, np.ndarray]:
         """Give each atom's closest contacts and their weights; see `nearest_contacts`."""

@@ -41,7 +41,7 @@ class MDGCurvatureFeaturizer(RadialFeaturizer):
     mate_distance : float
         How far from the protein mates are taken, in angstrom.
     n_jobs : int, optional
-        Threads that work on different structures, or together on a single one.
+        Cores that work on different structures, or together on a single one.
 
     Examples
     --------

@@ -33,7 +33,7 @@ class GNMFeaturizer(SiteFeaturizer):
     environment : {"isolated", "crystal", "auto"}
         In the crystal, symmetry mates are held fixed, and springs to them damp the motion.
     n_jobs : int, optional
-        Threads that work on different structures.
+        Cores that work on different structures, or together on a single one.
 
     Examples
     --------
@@ -42,6 +42,8 @@ class GNMFeaturizer(SiteFeaturizer):
     >>> list(skb.GNMFeaturizer((7, 10)).fit(X).get_feature_names_out())
     ['gnm_7', 'gnm_10']
     """
+
+    _prefers_processes = True
 
     def __init__(
         self,

@@ -76,7 +76,7 @@ class ESMFeaturizer(SiteFeaturizer):
     precision : {"float32", "bfloat16"}
         bfloat16 is faster on recent processors, and changes the values slightly.
     n_jobs : int, optional
-        Threads that work on different structures.
+        Cores that work on different structures.
     """
 
     def __init__(

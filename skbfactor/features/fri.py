@@ -98,22 +98,20 @@ class FRIFeaturizer(RadialFeaturizer):
         points, classes = structure.positions[sites], None
         if symbols or level != self.atoms or self.environment != "isolated":
             points, classes = self._sites_then_sources(structure, sites)
-        rigidity = (
-            radial_sums(
-                points,
-                self.kernel,
-                [block[:2] for block in blocks],
-                sources=classes,
-                n_sources=len(symbols) or 1,
-                n_queries=len(sites),
-                cutoff=self.cutoff,
-            ).swapaxes(1, 2)
-            + 1
+        rigidity = radial_sums(
+            points,
+            self.kernel,
+            [block[:2] for block in blocks],
+            sources=classes,
+            n_sources=len(symbols) or 1,
+            n_queries=len(sites),
+            cutoff=self.cutoff,
         )
+        rigidity += 1
         indices = [
             rigidity if name == "rigidity" else 1 / rigidity for name in _INDICES[self.index]
         ]
-        return self._finished(np.concatenate(indices, axis=2), structure, level)
+        return self._finished(np.concatenate(indices, axis=1).swapaxes(1, 2), structure, level)
 
     def _sites_then_sources(
         self, structure: Structure, sites: np.ndarray

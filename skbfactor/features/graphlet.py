@@ -38,7 +38,7 @@ class GraphletFeaturizer(SiteFeaturizer):
         A mate's residue joins if its C-beta is within this distance of one in the protein. The
         paper tries 0, 7.5 and 15 angstrom.
     n_jobs : int, optional
-        Threads that work on different structures, or together on a single one.
+        Cores that work on different structures, or together on a single one.
 
     Examples
     --------

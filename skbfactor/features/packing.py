@@ -12,6 +12,7 @@ from skbfactor.features.contact_graph import ContactGraph
 from skbfactor.features.packing_atoms import alpha_trace, chain_neighbors
 from skbfactor.features.packing_residues import Columns
 from skbfactor.kernels.runs import run_means
+from skbfactor.kernels.threads import side_by_side
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice
 from skbfactor.structure.structure import Structure, structure_from_sequence
 
@@ -33,7 +34,7 @@ class PackingFeaturizer(SiteFeaturizer):
     atoms : {"heavy", "ca"}
         The atoms that are read. With "ca", other atoms get their residue's values.
     n_jobs : int, optional
-        Threads that work on different structures, or together on a single one.
+        Cores that work on different structures, or together on a single one.
 
     Examples
     --------
@@ -42,6 +43,8 @@ class PackingFeaturizer(SiteFeaturizer):
     >>> skb.PackingFeaturizer(environment="crystal").fit_transform(X).shape
     (198, 92)
     """
+
+    _prefers_processes = True
 
     def __init__(
         self, *, environment: str = "isolated", atoms: str = "heavy", n_jobs: int | None = None
@@ -68,7 +71,7 @@ class PackingFeaturizer(SiteFeaturizer):
 
 def _columns(graph: ContactGraph, rows: np.ndarray) -> Columns:
     structure = graph.structure
-    by_atom, by_residue = graph.atom_columns(), graph.residue_columns()
+    by_atom, by_residue = side_by_side([graph.atom_columns, graph.residue_columns], graph.n_atoms)
     partners = graph.partners.graph
     weights = np.sqrt(graph.strength + 1e-3)
     for name in _AVERAGED:

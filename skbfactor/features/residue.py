@@ -44,7 +44,7 @@ class ResidueFeaturizer(SiteFeaturizer):
     environment : {"isolated", "crystal", "auto"}
         Whether symmetry mates count toward area and packing.
     n_jobs : int, optional
-        Threads that work on different structures.
+        Cores that work on different structures.
 
     Examples
     --------
@@ -53,6 +53,8 @@ class ResidueFeaturizer(SiteFeaturizer):
     >>> skb.ResidueFeaturizer(["resolution"]).fit_transform(X)[0]
     array([1.9])
     """
+
+    _prefers_processes = True
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ class SequenceFeaturizer(SiteFeaturizer):
         One column for each amino acid at each offset; the three published scales averaged over
         the window; and the logarithm of one plus the distance to each end of the chain.
     n_jobs : int, optional
-        Threads that work on different structures.
+        Cores that work on different structures.
 
     Examples
     --------

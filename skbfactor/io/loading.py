@@ -62,7 +62,7 @@ def load_sites(
     """
     check_choice("atoms", atoms, ATOM_LEVELS)
     read = partial(read_entries, assembly=assembly, model=model)
-    files = map_in_processes(read, input_paths(sources), n_jobs)
+    files = list(map_in_processes(read, input_paths(sources), n_jobs))
     return site_table([entry.sites(atoms) for entries in files for entry in entries])
 
 
@@ -95,7 +95,7 @@ def load_bfactors(
     """
     check_choice("atoms", atoms, ATOM_LEVELS)
     read = partial(_read_labelled, atoms=atoms, assembly=assembly, model=model)
-    return labelled_table(map_in_processes(read, input_paths(sources), n_jobs))
+    return labelled_table(list(map_in_processes(read, input_paths(sources), n_jobs)))
 
 
 def _read_labelled(

@@ -3,6 +3,7 @@
 Only the diagonal is ever formed (selected inversion), so memory follows the sparse factor.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from skbfactor.exceptions import InputError
 from skbfactor.kernels.compilation import kernel
 from skbfactor.kernels.dissection import Front, dissect
 from skbfactor.kernels.neighbors import Neighbors
+from skbfactor.kernels.threads import side_by_side
 
 _LEAF_ROWS = 192
 _STEADYING_ROWS = 48
@@ -37,6 +39,10 @@ class _Step(NamedTuple):
     transfer: np.ndarray  # B inv(A)
     children: list[tuple["_Step", np.ndarray]]  # and where each one's boundary is in this front
 
+    def subtree(self) -> list["_Step"]:
+        """List the steps in their order of elimination."""
+        return [*(step for child, _ in self.children for step in child.subtree()), self]
+
 
 class PseudoInverse:
     """Factor a stiffness matrix K.
@@ -50,10 +56,10 @@ class PseudoInverse:
         self._matrix, self._definite = matrix, definite
         self.n_nodes, self.block_size = matrix.diagonal.shape[:2]
         self._pin = float(matrix.diagonal.max()) or 1.0
-        self._place = np.full(self.n_nodes, -1)
-        self._steps: list[_Step] = []
         self._pinned: list[int] = []
-        self._eliminate(dissect(matrix.graph, matrix.positions, _LEAF_ROWS // self.block_size))
+        tree = dissect(matrix.graph, matrix.positions, _LEAF_ROWS // self.block_size)
+        self._steps = self._eliminate(tree)[0].subtree()
+        self._pinned.sort()  # threads add to it in any order
         if self.n_nodes * self.block_size * len(self._pinned) > limits.DENSE_SIDE**2:
             raise InputError(
                 f"its network falls apart, with {len(self._pinned):,} free motions; "
@@ -85,25 +91,27 @@ class PseudoInverse:
     def _block_products(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Give the diagonal blocks of left @ right.T."""
         shape = len(left) // self.block_size, self.block_size, left.shape[1]
-        return np.einsum("nik,njk->nij", left.reshape(shape), right.reshape(shape))
+        return left.reshape(shape) @ right.reshape(shape).swapaxes(1, 2)
 
     def _rows(self, nodes: np.ndarray) -> np.ndarray:
         return (nodes[:, None] * self.block_size + np.arange(self.block_size)).ravel()
 
     def _eliminate(self, front: Front) -> tuple[_Step, np.ndarray]:
         """Factor a subtree, and return the update that it leaves on its boundary."""
-        results = [self._eliminate(child) for child in front.children]
+        size = len(front.pivots) + len(front.boundary)
+        jobs = [partial(self._eliminate, child) for child in front.children]
+        results = side_by_side(jobs, _worth(size * self.block_size))
         nodes = np.concatenate([front.pivots, front.boundary])
         rows, split = self._rows(nodes), len(front.pivots) * self.block_size
-        self._place[nodes] = np.arange(len(nodes))
+        place = np.full(self.n_nodes, -1, np.int32)
+        place[nodes] = np.arange(len(nodes))
         dense = np.zeros((len(rows), len(rows)))
-        _scatter(front.pivots, self._place, *self._matrix.graph, *self._matrix[1:3], dense)
+        _scatter(front.pivots, place, *self._matrix.graph, *self._matrix[1:3], dense)
         children = []
         for child in front.children:
             step, update = results.pop(0)
-            children.append((step, self._rows(self._place[child.boundary])))
+            children.append((step, self._rows(place[child.boundary])))
             _exchange(dense, children[-1][1], update, True)
-        self._place[nodes] = -1
 
         inverse_factor = self._invert_factor(dense[:split, :split], rows)
         half = transfer = dense[:split, split:].T
@@ -112,8 +120,7 @@ class PseudoInverse:
             transfer = blas.dtrmm(1.0, inverse_factor, half, side=1, lower=1)
         update = half @ half.T
         np.subtract(dense[split:, split:], update, out=update)
-        self._steps.append(_Step(rows[:split], rows[split:], inverse_factor, transfer, children))
-        return self._steps[-1], update
+        return _Step(rows[:split], rows[split:], inverse_factor, transfer, children), update
 
     def _invert_factor(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Give inv(L) for a pivot block, after pinning the rows that make it singular."""
@@ -145,8 +152,10 @@ class PseudoInverse:
         for step in self._steps[:-1]:
             solution[step.boundary_rows] -= step.transfer @ solution[step.rows]
         for step in reversed(self._steps):
-            own = step.inverse_factor.T @ (step.inverse_factor @ solution[step.rows])
-            solution[step.rows] = own - step.transfer.T @ solution[step.boundary_rows]
+            own = step.inverse_factor.T @ (step.inverse_factor @ solution.take(step.rows, axis=0))
+            if len(step.boundary_rows):
+                own -= step.transfer.T @ solution[step.boundary_rows]
+            solution[step.rows] = own
         return solution
 
     def _invert(self, step: _Step, outer: np.ndarray, blocks: np.ndarray) -> None:
@@ -169,9 +178,18 @@ class PseudoInverse:
         parts = [np.empty((len(places), len(places))) for _, places in step.children]
         for part, (_, places) in zip(parts, step.children, strict=True):
             _exchange(dense, places, part, False)
-        del dense, cross, outer, part
-        for child, _ in step.children:
-            self._invert(child, parts.pop(0), blocks)
+        size, waiting = len(dense), dict(enumerate(parts))
+        del dense, cross, outer, part, parts
+
+        def invert_child(number: int) -> None:
+            self._invert(step.children[number][0], waiting.pop(number), blocks)
+
+        side_by_side([partial(invert_child, number) for number in waiting], _worth(size))
+
+
+def _worth(front_rows: int) -> int:
+    """Give the work below a front as rows of a kernel; threads pay from a front of about 450."""
+    return front_rows**2 // 100
 
 
 def _invert_lower(factor: np.ndarray) -> np.ndarray:

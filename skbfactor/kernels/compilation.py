@@ -1,19 +1,11 @@
-"""How kernels are compiled, and how one call is shared among threads."""
+"""How kernels are compiled."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 import numba
-import numpy as np
 from numba.core import event
 from numba.extending import intrinsic
-from threadpoolctl import ThreadpoolController
-
-Result = TypeVar("Result")
 
 _OPTIONS = {
     "nogil": True,
@@ -21,8 +13,6 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract", "arcp", "nsz", "nnan", "ninf"},
     "no_cfunc_wrapper": True,
 }
-_SMALLEST_SHARE = 2048
-_thread_budget = ContextVar("thread_budget", default=1)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -59,55 +49,3 @@ def announce_compilation(notify: Callable[[], None]) -> None:
 def popcount(context: Any, word: Any) -> Any:
     """Count the set bits of a 64-bit word."""
     return numba.int64(numba.int64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@intrinsic
-def bits_as_float(context: Any, word: Any) -> Any:
-    """Reinterpret a 64-bit integer as a float."""
-
-    def generate(target: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.bitcast(args[0], target.get_value_type(numba.float64))
-
-    return numba.float64(numba.int64), generate
-
-
-@contextmanager
-def kernel_threads(n_threads: int) -> Iterator[None]:
-    """Let the kernels called in this block use `n_threads` threads."""
-    token = _thread_budget.set(n_threads)
-    try:
-        yield
-    finally:
-        _thread_budget.reset(token)
-
-
-@cache
-def _blas_libraries() -> list[Any]:
-    return ThreadpoolController().select(user_api="blas").lib_controllers
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Run BLAS on one thread in this block.
-
-    NumPy and SciPy each bring a pool of spinning threads. Our solvers alternate between the two,
-    and take twice as long when the pools compete.
-    """
-    threaded = [(blas, n) for blas in _blas_libraries() if (n := blas.get_num_threads() or 1) > 1]
-    for blas, _ in threaded:
-        blas.set_num_threads(1)
-    try:
-        yield
-    finally:
-        for blas, n_threads in threaded:
-            blas.set_num_threads(n_threads)
-
-
-def in_threads(work: Callable[[int, int], Result], n_rows: int) -> list[Result]:
-    """Call `work(start, stop)` on consecutive shares of the rows, one share a thread."""
-    n_threads = min(_thread_budget.get(), n_rows // _SMALLEST_SHARE)
-    if n_threads <= 1:
-        return [work(0, n_rows)]
-    bounds = np.linspace(0, n_rows, n_threads + 1).astype(int).tolist()
-    with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(work, bounds[:-1], bounds[1:]))

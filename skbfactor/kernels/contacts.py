@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skbfactor.kernels.compilation import helper, in_threads, kernel
+from skbfactor.kernels.compilation import helper, kernel
 from skbfactor.kernels.neighbors import Neighbors
+from skbfactor.kernels.threads import in_threads
 
 REACH = 8.0  # angstrom
 RELATIONS = ("own", "adjacent", "turn", "chain", "other_chain", "ligand", "mate")
@@ -31,14 +32,14 @@ class Partners(NamedTuple):
 
 
 @helper
-def _step(squared: float, inner: float, outer: float) -> float:
+def smooth_step(squared: float, inner: float, outer: float) -> float:
     """Fall smoothly from 1 at distance `inner` to 0 at `outer`."""
     t = min(max((outer * outer - squared) / (outer * outer - inner * inner), 0.0), 1.0)
     return t * t * (3 - 2 * t)
 
 
 @helper
-def _offset(points: np.ndarray, i: int, j: int) -> tuple[float, float, float, float]:
+def offset_to(points: np.ndarray, i: int, j: int) -> tuple[float, float, float, float]:
     """Give the vector from point i to point j, and its squared length."""
     k = np.uint32(j)
     x, y, z = points[k, 0] - points[i, 0], points[k, 1] - points[i, 1], points[k, 2] - points[i, 2]
@@ -133,9 +134,9 @@ def _sum_contacts(
         xx = yy = zz = 0.3  # keeps the stiffness of an atom without contacts finite
         for contact in range(starts[i], starts[i + 1]):
             j, pair = indices[contact], np.uint32(entry[contact])
-            x, y, z, squared = _offset(points, i, j)
-            far, kind = _step(squared, 5.5, REACH), relation[pair]
-            atom_sums[i, 3 * kind + 1] += _step(squared, 4.2, 6.5)
+            x, y, z, squared = offset_to(points, i, j)
+            far, kind = smooth_step(squared, 5.5, REACH), relation[pair]
+            atom_sums[i, 3 * kind + 1] += smooth_step(squared, 4.2, 6.5)
             atom_sums[i, 3 * kind + 2] += far
             pair_sums[pair, 4 + 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)] += far
             far_x, far_y, far_z = far_x + far * x, far_y + far * y, far_z + far * z
@@ -143,8 +144,8 @@ def _sum_contacts(
             n_close += squared < 5.0**2
         for k in range(n_close):
             j, pair = indices[close[k]], np.uint32(entry[close[k]])
-            x, y, z, squared = _offset(points, i, j)
-            near, kind = _step(squared, 3.4, 5.0), relation[pair]
+            x, y, z, squared = offset_to(points, i, j)
+            near, kind = smooth_step(squared, 3.4, 5.0), relation[pair]
             parts = 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)
             atom_sums[i, 3 * kind] += near
             pair_sums[pair, parts] += near
@@ -156,8 +157,8 @@ def _sum_contacts(
                 flags[j] & (BACKBONE_N | BACKBONE_O)
             )
             is_counted = kind + (parts != 0) > 1  # not its own residue, nor the peptide bond
-            bond = _step(squared, 2.9, 3.7) * (flags[i] & flags[j] & POLAR != 0) * is_counted
-            link = _step(squared, 2.1, 2.6) * is_counted
+            bond = smooth_step(squared, 2.9, 3.7) * (flags[i] & flags[j] & POLAR != 0) * is_counted
+            link = smooth_step(squared, 2.1, 2.6) * is_counted
             donates, accepts = (
                 role == BACKBONE_N * 16 + BACKBONE_O,
                 role == BACKBONE_O * 16 + BACKBONE_N,
@@ -211,7 +212,7 @@ def _nearest_contacts(
     for i in range(start, stop):
         n_close = 0
         for contact in range(starts[i], starts[i + 1]):
-            squared = _offset(points, i, indices[contact])[3]
+            squared = offset_to(points, i, indices[contact])[3]
             # The second term breaks ties, so that every contact gets a rank of its own.
             close[n_close], keys[n_close] = contact, squared + 1e-12 * n_close
             n_close += squared < (2.05**2 if relation[np.uint32(entry[contact])] < 2 else 6.0**2)
@@ -225,12 +226,12 @@ def _nearest_contacts(
         for rank in range(N_NEAREST):
             # An atom's weight reaches zero just as it drops off the list.
             fade = min((distances[N_NEAREST] - distances[rank]) / 3, 1.0)
-            bond = _step(distances[rank], 1.85, 2.05)
-            contact_weight = fade * (1 - _step(distances[rank], 2.05, 2.3))
+            bond = smooth_step(distances[rank], 1.85, 2.05)
+            contact_weight = fade * (1 - smooth_step(distances[rank], 2.05, 2.3))
             nearest[i, rank] = atoms[rank]
             weights[i, 0, rank] = 0.5 * fade * bond
-            weights[i, 1, rank] = contact_weight * _step(distances[rank], 2.9, 3.8)
-            weights[i, 2, rank] = 0.3 * contact_weight * _step(distances[rank], 3.5, 6.0)
+            weights[i, 1, rank] = contact_weight * smooth_step(distances[rank], 2.9, 3.8)
+            weights[i, 2, rank] = 0.3 * contact_weight * smooth_step(distances[rank], 3.5, 6.0)
 
 
 def rigid_block_springs(
@@ -242,12 +243,22 @@ def rigid_block_springs(
     """
     springs = np.zeros((len(partners.graph.indices), 6, 6))
     own_entry = partners.graph.starts[group]
-    _sum_springs(points, *contacts, partners.entry, own_entry, springs, _room_for_a_row(contacts))
+    arrays = points, *contacts, partners.entry, own_entry, springs
+    in_threads(  # a group's atoms stay in one share, since they add to the same springs
+        lambda *share: _sum_springs(
+            *group.searchsorted(np.append(group, group[-1] + 1)[list(share)]),
+            *arrays,
+            _room_for_a_row(contacts),
+        ),
+        len(group),
+    )
     return springs
 
 
 @kernel
 def _sum_springs(
+    start: int,
+    stop: int,
     points: np.ndarray,
     starts: np.ndarray,
     indices: np.ndarray,
@@ -256,16 +267,18 @@ def _sum_springs(
     springs: np.ndarray,
     close: np.ndarray,
 ) -> None:
-    for i in range(len(starts) - 1):
+    for i in range(start, stop):
         a, b, c = points[i, 0], points[i, 1], points[i, 2]
         n_close = 0
         for contact in range(starts[i], starts[i + 1]):
             close[n_close] = contact
-            is_close = _offset(points, i, indices[contact])[3] < 6.0**2
+            is_close = offset_to(points, i, indices[contact])[3] < 6.0**2
             n_close += is_close & (entry[contact] != own_entry[i])
         for k in range(n_close):
-            x, y, z, squared = _offset(points, i, indices[close[k]])
-            weight = (_step(squared, 3.0, 6.0) + 3 * _step(squared, 2.1, 2.6)) / (squared + 1e-6)
+            x, y, z, squared = offset_to(points, i, indices[close[k]])
+            weight = (smooth_step(squared, 3.0, 6.0) + 3 * smooth_step(squared, 2.1, 2.6)) / (
+                squared + 1e-6
+            )
             line = (x, y, z, b * z - c * y, c * x - a * z, a * y - b * x)
             for row in range(6):
                 scaled, pair = weight * line[row], np.uint32(entry[close[k]])

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skbfactor.kernels.compilation import in_threads, kernel
+from skbfactor.kernels.compilation import kernel
 from skbfactor.kernels.radial import (
     TILE,
     exp_minus,
@@ -13,6 +13,7 @@ from skbfactor.kernels.radial import (
     raise_distances,
     tile_gap,
 )
+from skbfactor.kernels.threads import in_threads
 
 QUANTITIES = ("density", "gaussian", "mean", "minimum", "maximum")
 _FLAT_GRADIENT = 1e-20
@@ -30,7 +31,8 @@ def level_set_curvatures(
     """
     points = np.array(points, np.float64, order="C")
     result = np.zeros((len(shapes), len(points), len(QUANTITIES)))
-    arguments = (points, *make_tiles(sources)[:4], kernel_table(name, shapes), name == "lorentz")
+    table = kernel_table(name, tuple(shapes))
+    arguments = (points, *make_tiles(sources)[:4], table, name == "lorentz")
     in_threads(lambda start, stop: _curvatures(start, stop, *arguments, TILE, result), len(points))
     return result
 

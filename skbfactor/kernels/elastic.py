@@ -6,8 +6,9 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 
 from skbfactor import limits
 from skbfactor.kernels.cholesky import PseudoInverse, Stiffness
-from skbfactor.kernels.compilation import kernel, one_blas_thread
+from skbfactor.kernels.compilation import kernel
 from skbfactor.kernels.neighbors import Neighbors, neighbors_within
+from skbfactor.kernels.threads import one_blas_thread
 
 SPRINGS = ("cutoff", "inverse_square")
 _SHORTEST_SPRING = 1.0  # angstrom; coincident nodes would otherwise be infinitely stiff

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from skbfactor import limits
-from skbfactor.kernels.compilation import in_threads, kernel
+from skbfactor.kernels.compilation import kernel
+from skbfactor.kernels.threads import in_threads
 
 _CELLS_PER_RADIUS = np.array([1.0, 1.0, 4.0])  # thin slices in z keep each scanned run short
 
@@ -82,17 +83,59 @@ def _search(
 
 
 def _build_grid(points: np.ndarray, cells_per_angstrom: np.ndarray) -> tuple[np.ndarray, ...]:
-    axes = points.T.copy()
-    origin = axes.min(axis=1)
-    extent = axes.max(axis=1) - origin
-    while (extent * cells_per_angstrom + 1).prod() > 16 * len(points) + 50_000:
-        cells_per_angstrom = cells_per_angstrom / 1.5  # far-flung points must not cost memory
-    shape = (extent * cells_per_angstrom).astype(np.int64) + 1
-    x, y, z = ((axes - origin[:, None]) * cells_per_angstrom[:, None]).astype(np.int64)
-    cell = (x * shape[1] + y) * shape[2] + z
-    order = cell.argsort()
-    cell_starts = np.bincount(cell + 1, minlength=shape.prod() + 1).cumsum()
-    return axes.take(order, axis=1), order, cell_starts, origin, cells_per_angstrom, shape
+    origin, shape = np.empty(3), np.empty(3, np.int64)
+    n_cells = _plan_grid(points, origin, cells_per_angstrom, shape)
+    axes, order = np.empty((3, len(points))), np.empty(len(points), np.int64)
+    grid = axes, order, np.zeros(n_cells + 2, np.int64), origin, cells_per_angstrom, shape
+    _sort_into_cells(points, *grid, np.empty_like(order))
+    return grid
+
+
+@kernel
+def _plan_grid(
+    points: np.ndarray, origin: np.ndarray, density: np.ndarray, shape: np.ndarray
+) -> int:
+    """Fill in the origin and shape, and count the cells. Far-flung points get a lower `density`."""
+    while True:
+        n_cells = 1.0
+        for axis in range(3):
+            least = most = points[0, axis]
+            for point in range(len(points)):
+                least, most = min(least, points[point, axis]), max(most, points[point, axis])
+            origin[axis], shape[axis] = least, min((most - least) * density[axis], 1e9) + 1
+            n_cells *= shape[axis]
+        if n_cells <= 16 * len(points) + 50_000:
+            return int(n_cells)
+        for axis in range(3):
+            density[axis] /= 1.5
+
+
+@kernel
+def _sort_into_cells(
+    points: np.ndarray,
+    axes: np.ndarray,
+    order: np.ndarray,
+    cell_starts: np.ndarray,
+    origin: np.ndarray,
+    density: np.ndarray,
+    shape: np.ndarray,
+    cells: np.ndarray,
+) -> None:
+    for point in range(len(points)):
+        cell = 0
+        for axis in range(3):
+            step = int((points[point, axis] - origin[axis]) * density[axis])
+            cell = cell * shape[axis] + min(max(step, 0), shape[axis] - 1)
+        cells[point] = cell
+        cell_starts[cell + 2] += 1
+    for cell in range(2, len(cell_starts)):
+        cell_starts[cell] += cell_starts[cell - 1]
+    for point in range(len(points)):  # each cell's cursor ends where the next cell starts
+        at = cell_starts[cells[point] + 1]
+        cell_starts[cells[point] + 1] += 1
+        order[at] = point
+        for axis in range(3):
+            axes[axis, at] = points[point, axis]
 
 
 @kernel

@@ -70,7 +70,7 @@ class SeqGNMRegressor(ElasticRegressor):
     esm_model : str
         The ESM-2 model for `contacts="esm"`.
     n_jobs : int, optional
-        Threads that work on different structures.
+        Cores that work on different structures.
 
     Attributes
     ----------

@@ -105,22 +105,30 @@ def check_target(X: pd.DataFrame, y: Any, name: str = "y") -> np.ndarray:
     return values.ravel()
 
 
-def structure_codes(X: pd.DataFrame) -> tuple[np.ndarray, list[Structure]]:
-    """Number the distinct structures of a site table, and give each row's number."""
-    column = np.ascontiguousarray(X["structure"].to_numpy(object))
+def _structure_runs(X: pd.DataFrame) -> tuple[list[int], list[int], list[Structure]]:
+    """Give the first row and the code of each run of one structure, and the distinct structures."""
+    column = X["structure"].to_numpy(object)
     # Comparing addresses finds the runs of one object without a Python call for each row.
     addresses = np.frombuffer(column.tobytes(), np.intp)
-    bounds = np.concatenate(
-        [[0], (addresses[1:] != addresses[:-1]).nonzero()[0] + 1, [len(column)]]
-    )
+    starts = [0, *((addresses[1:] != addresses[:-1]).nonzero()[0] + 1).tolist()]
     numbers: dict[Structure, int] = {}
-    run_codes = [numbers.setdefault(structure, len(numbers)) for structure in column[bounds[:-1]]]
+    codes = [numbers.setdefault(column[start], len(numbers)) for start in starts]
     if not all(isinstance(structure, Structure) for structure in numbers):
         raise ValueError(
             "the 'structure' column must hold Structure objects, which text formats do not keep; "
             "make X with load_sites or load_bfactors"
         )
-    return np.array(run_codes).repeat(bounds[1:] - bounds[:-1]), list(numbers)
+    return starts, codes, list(numbers)
+
+
+def _spread(starts: list[int], codes: list[int], n_rows: int) -> np.ndarray:
+    return np.repeat(codes, np.diff(starts, append=n_rows))
+
+
+def structure_codes(X: pd.DataFrame) -> tuple[np.ndarray, list[Structure]]:
+    """Number the distinct structures of a site table, and give each row's number."""
+    starts, codes, structures = _structure_runs(X)
+    return _spread(starts, codes, len(X)), structures
 
 
 def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
@@ -133,14 +141,12 @@ def rows_by_code(codes: np.ndarray) -> list[np.ndarray]:
 def structure_groups(X: Any) -> list[SiteGroup]:
     """Split a site table by structure."""
     check_sites(X)
-    codes, structures = structure_codes(X)
+    starts, codes, structures = _structure_runs(X)
     atoms = X["atom_index"].to_numpy()
     if len(structures) == 1:
         return [SiteGroup(structures[0], np.arange(len(atoms)), atoms)]
-    return [
-        SiteGroup(structure, rows, atoms[rows])
-        for structure, rows in zip(structures, rows_by_code(codes), strict=True)
-    ]
+    parts = zip(structures, rows_by_code(_spread(starts, codes, len(X))), strict=True)
+    return [SiteGroup(structure, rows, atoms[rows]) for structure, rows in parts]
 
 
 def single_structure(X: Any, job: str) -> SiteGroup:

@@ -1,4 +1,4 @@
-"""The forward passes. Each returns, for every atom, a prediction and the log of its spread."""
+"""The forward passes."""
 
 import numpy as np
 
@@ -6,14 +6,18 @@ from skbfactor.models.networks.layers import Array, Graph, Layers
 from skbfactor.structure.residues import N_RESIDUE_TYPES, N_SLOTS
 
 N_ATOM_TYPES = N_RESIDUE_TYPES * N_SLOTS
+N_PLACE_FEATURES = 7
 _EDGE_WIDTH = 32
 _EDGES_AT_ONCE = 8192  # bounds memory, and keeps the edge arrays in the processor's cache
 
 
 def message_passing(
     net: Layers, graph: Graph, *, width: int, n_layers: int, n_atom_layers: int
-) -> Array:
-    """Encode atoms, pass messages between residues, and decode atoms."""
+) -> tuple[Array, Array]:
+    """Encode atoms, pass messages between residues, and decode atoms.
+
+    Returns each atom's prediction with the log of its spread, and each residue's state.
+    """
     xp, narrow = net.xp, width // 2
     residue, n_residues = graph["atom_residue"], len(graph["residue_type"])
     atoms = net.dense("atom", graph["atom_features"], narrow)
@@ -41,7 +45,8 @@ def message_passing(
         atoms += _atom_messages(net, f"after{layer}", atoms, graph)
     shared = net.dense("residue_output", normal, 2, gain=0.1)
     shared += net.context("output_context", normal, graph, 2)
-    return net.feed_forward("output", atoms, width, 2, noisy=False) + net.take(shared, residue)
+    own = net.feed_forward("output", atoms, width, 2, noisy=False)
+    return own + net.take(shared, residue), normal
 
 
 def _residue_messages(net: Layers, name: str, state: Array, edges: Array, graph: Graph) -> Array:
@@ -75,7 +80,9 @@ def _atom_messages(net: Layers, name: str, atoms: Array, graph: Graph) -> Array:
 def convolutions(net: Layers, graph: Graph, *, width: int, n_layers: int) -> Array:
     """Give each residue a state from dilated convolutions along its chain."""
     xp, chain = net.xp, graph["residue_chain"]
-    state = net.dense("residue", net.dropout(graph["residue_features"]), width)
+    # The first columns place a residue in its chain, which is too telling to drop.
+    place, added = xp.split(graph["residue_features"], [N_PLACE_FEATURES], axis=1)
+    state = net.dense("residue", xp.concatenate([place, net.dropout(added)], axis=1), width)
     state += net.embed("residue_type", graph["residue_type"], N_RESIDUE_TYPES, width) * 3
     for layer in range(n_layers):
         name, normal = f"layer{layer}", net.normalize(state)

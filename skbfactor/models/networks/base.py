@@ -1,6 +1,7 @@
 """Fitting and running an ensemble of networks."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from skbfactor.features.base import map_sites
+from skbfactor.features.base import map_sites, standardized
+from skbfactor.kernels.threads import side_by_side
 from skbfactor.leakage import fitted_sites, warn_of_leakage
 from skbfactor.models.base import SiteRegressor
 from skbfactor.models.networks.layers import Array, Graph, Layers
-from skbfactor.models.networks.linear import Design, fit_linear, predict_linear
+from skbfactor.models.networks.linear import LinearModel, fit_linear, predict_linear
 from skbfactor.parallel import map_in_threads
 from skbfactor.parameters import check_integer, check_positive, check_range
 from skbfactor.progress import progress_bar
@@ -131,8 +133,8 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
     """A network that predicts a value and its spread for each site."""
 
     featurizer: Any
+    auxiliary: Any
     n_jobs: int | None
-    linear_share: float
     _output_axis: str
 
     def _graph(self, structure: Structure) -> Graph:
@@ -141,19 +143,30 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
     def _output_rows(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def _forward(self, net: Layers, graph: Graph) -> Array:
+    def _forward(self, net: Layers, graph: Graph) -> tuple[Array, Array]:
+        """Give the predictions with the logs of their spreads, and each residue's state."""
         raise NotImplementedError
+
+    def _anchors(self, structure: Structure) -> np.ndarray:
+        """Give an atom for each protein residue of the graph."""
+        return structure.residue_atoms(SLOT_CA)[: structure.n_residues]
 
     def _training_graphs(self, structure: Structure) -> list[Graph]:
         return [self._graph(structure)]
 
-    def _design(self, graph: Graph) -> Design:
+    def _linear_models(self) -> list[LinearModel]:
         raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        shares = {f"{model.name}_share": model.share for model in self._linear_models()}
+        for name, share in shares.items():
+            check_range(name, share, 0, 1)
+        check_range(" + ".join(shares), sum(shares.values()), 0, 1)
 
     def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> Self:
         """Train the networks. This needs the `train` extra."""
         self._check_parameters()
-        check_range("linear_share", self.linear_share, 0, 1)
         groups, y = structure_groups(X), check_target(X, y)
         weights = (
             np.ones(len(y))
@@ -161,6 +174,7 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
             else check_target(X, sample_weight, "sample_weight")
         )
         self.featurizer_ = None if self.featurizer is None else clone(self.featurizer).fit(X, y)
+        self.auxiliary_ = None if self.auxiliary is None else clone(self.auxiliary).fit(X, y)
         self.n_features_in_, self.fitted_sites_ = X.shape[1], fitted_sites(X)
         self.target_mean_, self.target_spread_ = float(y.mean()), float(y.std()) or 1.0
         y = (y - self.target_mean_) / self.target_spread_
@@ -168,7 +182,8 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         def labelled_graphs(group: SiteGroup) -> list[Graph]:
             with naming_protein(X, group):
                 graphs = self._training_graphs(group.structure)
-            labels = self._labels(graphs[0], group, y[group.rows], weights[group.rows])
+                labels = self._side_targets(graphs[0], group.structure)
+            labels |= self._labels(graphs[0], group, y[group.rows], weights[group.rows])
             return [compact(graph) | labels for graph in graphs]
 
         versions = []
@@ -177,10 +192,22 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
                 versions.append(graphs)
                 advance()
         self._train(list(zip(*versions, strict=True)))
-        if self.linear_share:
-            plain = (self._scaled(graphs[0]) for graphs in versions)
-            self.linear_weights_ = fit_linear(self._design, plain, self._output_axis)
+        for name, share, design in self._linear_models():
+            if share:
+                plain = (self._scaled(graphs[0]) for graphs in versions)
+                setattr(self, f"{name}_weights_", fit_linear(design, plain, self._output_axis))
         return self
+
+    def _side_targets(self, graph: Graph, structure: Structure) -> Graph:
+        if self.auxiliary_ is None:
+            return {}
+        shape = len(graph["residue_type"]), len(self.auxiliary_.get_feature_names_out())
+        targets, is_known = np.zeros(shape, np.float16), np.zeros(shape[0], np.float32)
+        if structure.coordinates is not None:
+            values = features_at(self.auxiliary_, structure, self._anchors(structure))
+            targets[: len(values)] = standardized(values.astype(float)).clip(-3, 3)
+            is_known[: len(values)] = 1
+        return {"residue_side_targets": targets, "residue_side_known": is_known}
 
     def _labels(self, graph: Graph, group: SiteGroup, y: np.ndarray, weights: np.ndarray) -> Graph:
         structure, _, atoms = group
@@ -197,7 +224,12 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         }
 
     def _loss(self, net: Layers, graph: Graph) -> Array:
-        return self._regression_loss(net, graph, self._forward(net, graph))
+        output, state = self._forward(net, graph)
+        loss = self._regression_loss(net, graph, output)
+        if (targets := graph.get("residue_side_targets")) is not None:
+            errors = (net.dense("side", state, targets.shape[1], gain=0.1) - targets) ** 2
+            loss += 2 * (errors.mean(axis=1) * graph["residue_side_known"]).mean()
+        return loss
 
     def _regression_loss(self, net: Layers, graph: Graph, output: Array) -> Array:
         xp, weights = net.xp, graph[f"{self._output_axis}_importance"]
@@ -211,19 +243,24 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         """Predict for each site; with `return_std`, also give the expected size of its error."""
         check_is_fitted(self, "members_")
         warn_of_leakage(self.fitted_sites_, X)
-        mean, spread = map_sites(X, self._predict_group, self.n_jobs).T * self.target_spread_
+        # A featurizer, such as a language model, may be too heavy to load in each process.
+        values = map_sites(
+            X, self._predict_group, self.n_jobs, prefers_processes=self.featurizer_ is None
+        )
+        mean, spread = values.T * self.target_spread_
         return (mean + self.target_mean_, spread) if return_std else mean + self.target_mean_
 
     def _predict_group(self, group: SiteGroup) -> np.ndarray:
         graph = self._scaled(self._graph(group.structure))
         rows = self._output_rows(group.structure, group.atoms)
-        outputs = np.array(
-            [self._forward(Layers(weights), graph)[rows] for weights in self.members_]
-        )
+        members = [partial(self._forward, Layers(weights), graph) for weights in self.members_]
+        n_rows = len(graph[f"{self._output_axis}_type"])
+        outputs = np.array([output[rows] for output, _ in side_by_side(members, n_rows)])
         means, log_spreads = outputs.astype(np.float64).T
         variance = (2 * np.exp(2 * log_spreads)).mean(axis=1) + means.var(axis=1)
-        mean = means.mean(axis=1)
-        if self.linear_share:
-            linear = predict_linear(self.linear_weights_, self._design(graph))[rows]
-            mean += self.linear_share * (linear - mean)
+        mean = networks = means.mean(axis=1)
+        for name, share, design in self._linear_models():
+            if share:
+                linear = predict_linear(getattr(self, f"{name}_weights_"), design(graph))
+                mean = mean + share * (linear[rows] - networks)
         return np.column_stack([mean, np.sqrt(variance)])

@@ -1,5 +1,6 @@
 """Message passing over residue contacts."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,22 +11,29 @@ from skbfactor.exceptions import InputError
 from skbfactor.features.cache import CACHE
 from skbfactor.features.contact_graph import ContactGraph
 from skbfactor.features.packing_atoms import alpha_trace
+from skbfactor.features.packing_residues import Columns
+from skbfactor.kernels.threads import side_by_side
 from skbfactor.models.networks.architectures import message_passing
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
 from skbfactor.models.networks.layers import Array, Graph, Layers
-from skbfactor.models.networks.linear import Design, contact_design
+from skbfactor.models.networks.linear import LinearModel, contact_design, walk_design
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice, check_integer, check_range
 from skbfactor.structure import residues
 from skbfactor.structure.sites import SiteGroup, structure_groups
 from skbfactor.structure.structure import Structure
 
 _DESCRIPTORS = (
-    *("atom_features", "atom_neighbors", "atom_weights"),
+    *("atom_features", "atom_neighbors", "atom_weights", "atom_walks"),
     *("residue_features", "residue_neighbors", "residue_gates", "residue_edges"),
 )
+_LONGEST_WALK = 4
 # A ligand atom's type is its element: C, N, O, P, S, a halogen, or anything else (a metal).
 _ELEMENT_SLOTS = np.full(256, 6)
 _ELEMENT_SLOTS[[6, 7, 8, 15, 16, 9, 17, 35, 53]] = [0, 1, 2, 3, 4, 5, 5, 5, 5]
+
+
+def _stacked(columns: Columns) -> np.ndarray:
+    return np.array(list(columns.values()), np.float32).T.copy()
 
 
 class GraphNetworkRegressor(NetworkRegressor):
@@ -39,6 +47,9 @@ class GraphNetworkRegressor(NetworkRegressor):
     ----------
     featurizer : transformer, optional
         Any featurizer, whose columns are added to each atom's inputs.
+    auxiliary : transformer, optional
+        A featurizer whose columns are learned as side targets. It is used in training only, so it
+        may read what the network does not, such as side chains.
     environment : {"isolated", "crystal"}
         Whether symmetry mates are seen.
     atoms : {"heavy", "ca"}
@@ -48,16 +59,17 @@ class GraphNetworkRegressor(NetworkRegressor):
         and the contacts kept for each residue.
     n_members : int
         The number of networks that are trained and averaged.
-    linear_share : float
-        The share, from 0 to 1, of a linear model on the same descriptors. It gives up a little
-        accuracy on B for closer agreement with motion in solution.
+    linear_share, walk_share : float
+        The shares, together at most 1, of a linear model on the same descriptors, and of one on
+        counts of walks through each chain's own contacts. They give up a little accuracy on B for
+        closer agreement with motion in solution.
     n_epochs, batch_size, learning_rate, weight_decay, dropout
         The training schedule; `batch_size` counts residues.
     coordinate_noise : sequence of float
         For each value, a copy of each structure is trained on with that much noise, in angstrom.
     random_state : int, optional
     n_jobs : int, optional
-        Threads that work on different structures, or together on a single one.
+        Cores that work on different structures, or together on a single one.
     verbose : bool
         Show progress on standard error.
 
@@ -75,6 +87,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         self,
         featurizer: Any = None,
         *,
+        auxiliary: Any = None,
         environment: str = "isolated",
         atoms: str = "heavy",
         width: int = 96,
@@ -83,6 +96,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         n_neighbors: int = 16,
         n_members: int = 1,
         linear_share: float = 0.0,
+        walk_share: float = 0.0,
         n_epochs: int = 12,
         batch_size: int = 4096,
         learning_rate: float = 0.004,
@@ -94,6 +108,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         verbose: bool = False,
     ) -> None:
         self.featurizer = featurizer
+        self.auxiliary = auxiliary
         self.environment = environment
         self.atoms = atoms
         self.width = width
@@ -102,6 +117,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         self.n_neighbors = n_neighbors
         self.n_members = n_members
         self.linear_share = linear_share
+        self.walk_share = walk_share
         self.n_epochs = n_epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -127,8 +143,11 @@ class GraphNetworkRegressor(NetworkRegressor):
         self.needs_side_chains_ = self.atoms == "heavy" and is_full
         return super().fit(X, y, sample_weight)
 
-    def _design(self, graph: Graph) -> Design:
-        return contact_design(graph)
+    def _linear_models(self) -> list[LinearModel]:
+        return [
+            LinearModel("linear", self.linear_share, contact_design),
+            LinearModel("walk", self.walk_share, walk_design),
+        ]
 
     def _training_graphs(self, structure: Structure) -> list[Graph]:
         random = np.random.default_rng(hash(structure))
@@ -139,7 +158,8 @@ class GraphNetworkRegressor(NetworkRegressor):
 
     def _graph(self, structure: Structure) -> Graph:
         seen = alpha_trace(structure) if self.atoms == "ca" else structure
-        subject = seen.digest, "contact graph", self.environment, self.atoms, self.n_neighbors
+        settings = self.environment, self.atoms, self.n_neighbors, self.walk_share > 0
+        subject = seen.digest, "contact graph", *settings
         arrays = CACHE.fetch(subject, _DESCRIPTORS, lambda names: self._describe(seen, names))
         graph = dict(zip(_DESCRIPTORS, arrays, strict=True))
         if self.featurizer_ is not None:
@@ -172,17 +192,24 @@ class GraphNetworkRegressor(NetworkRegressor):
 
     def _describe(self, structure: Structure, names: list[str]) -> list[np.ndarray]:
         graph = ContactGraph(structure, self.environment, is_trace=self.atoms == "ca")
-        atoms, nodes = (
-            np.array(list(columns.values()), np.float32).T.copy()
-            for columns in (graph.atom_columns(), graph.residue_columns())
-        )
-        arrays = atoms, *graph.nearest_atoms(), nodes, *graph.edges(self.n_neighbors)
+        jobs: list[Callable[[], Any]] = [
+            lambda: _stacked(graph.atom_columns()),
+            lambda: _stacked(graph.residue_columns()),
+            lambda: graph.edges(self.n_neighbors),
+            lambda: graph.walks(_LONGEST_WALK if self.walk_share else 0),
+            graph.nearest_atoms,
+        ]
+        atoms, nodes, edges, walks, nearest = side_by_side(jobs, structure.n_atoms)
+        arrays = atoms, *nearest, walks, nodes, *edges
         return [arrays[_DESCRIPTORS.index(name)] for name in names]
 
     def _output_rows(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:
         return structure.nearest_alpha(atoms) if self.atoms == "ca" else atoms
 
-    def _forward(self, net: Layers, graph: Graph) -> Array:
+    def _anchors(self, structure: Structure) -> np.ndarray:
+        return structure.alpha_carbons if self.atoms == "ca" else super()._anchors(structure)
+
+    def _forward(self, net: Layers, graph: Graph) -> tuple[Array, Array]:
         return message_passing(
             net, graph, width=self.width, n_layers=self.n_layers, n_atom_layers=self.n_atom_layers
         )

@@ -1,11 +1,12 @@
 """The building blocks of a forward pass, on any array namespace."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from skbfactor.kernels.compilation import in_threads
+from skbfactor.kernels.threads import side_by_side
 
 Array = Any  # a NumPy or a JAX array
 Weights = dict[str, Array]
@@ -64,12 +65,8 @@ class Layers:
         return (weights @ x).reshape(len(x), -1)
 
     def in_chunks(self, compute: Callable[[slice], Array], n_rows: int, size: int) -> Array:
-        def compute_share(start: int, stop: int) -> list[Array]:
-            return [compute(slice(row, min(row + size, stop))) for row in range(start, stop, size)]
-
-        return np.concatenate(
-            [chunk for share in in_threads(compute_share, n_rows) for chunk in share]
-        )
+        jobs = [partial(compute, slice(row, row + size)) for row in range(0, n_rows, size)]
+        return np.concatenate(side_by_side(jobs, n_rows))
 
     def feed_forward(
         self,

@@ -6,6 +6,7 @@ partly memorises its few thousand chains. A linear model can do neither.
 """
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -20,6 +21,14 @@ _COMPOSITION_WIDTHS = (5, 12, 30)
 
 Design = list[tuple[np.ndarray, np.ndarray | slice]]
 """Blocks of columns, each with the row of it that each output uses."""
+
+
+class LinearModel(NamedTuple):
+    """One linear model of a blend. Its owner has `<name>_share` and keeps `<name>_weights_`."""
+
+    name: str
+    share: float
+    design: Callable[[Graph], Design]
 
 
 def contact_design(graph: Graph) -> Design:
@@ -37,6 +46,11 @@ def contact_design(graph: Graph) -> Design:
         (atoms - alphas.mean(axis=0), slice(None)),
         (residues - residues[:n_protein].mean(axis=0), graph["atom_residue"]),
     ]
+
+
+def walk_design(graph: Graph) -> Design:
+    """Give each atom's counts of walks, which know nothing of other chains or of ligands."""
+    return [(graph["atom_walks"].astype(np.float32), slice(None))]
 
 
 def window_design(graph: Graph) -> Design:

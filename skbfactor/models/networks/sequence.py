@@ -1,18 +1,14 @@
 """Dilated convolutions along the sequence."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
 
-from skbfactor.features.base import standardized
 from skbfactor.kernels.runs import steps_from_ends
 from skbfactor.models.networks.architectures import convolutions
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
 from skbfactor.models.networks.layers import Array, Graph, Layers
-from skbfactor.models.networks.linear import Design, window_design
-from skbfactor.structure.residues import SLOT_CA
+from skbfactor.models.networks.linear import LinearModel, window_design
 from skbfactor.structure.structure import Structure
 
 
@@ -84,51 +80,20 @@ class SequenceNetworkRegressor(NetworkRegressor):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def fit(self, X: pd.DataFrame, y: Any, sample_weight: Any = None) -> Self:
-        """Train the networks. This needs the `train` extra."""
-        self.auxiliary_ = None if self.auxiliary is None else clone(self.auxiliary).fit(X, y)
-        return super().fit(X, y, sample_weight)
-
     def _graph(self, structure: Structure) -> Graph:
         graph = sequence_graph(structure)
         if self.featurizer_ is not None:
-            anchors = structure.residue_atoms(SLOT_CA)[: structure.n_residues]
-            added = features_at(self.featurizer_, structure, anchors)
+            added = features_at(self.featurizer_, structure, self._anchors(structure))
             graph["residue_features"] = np.hstack([graph["residue_features"], added])
         return graph
 
-    def _training_graphs(self, structure: Structure) -> list[Graph]:
-        graph = self._graph(structure)
-        if self.auxiliary_ is not None:
-            is_known = structure.coordinates is not None
-            side = np.zeros((structure.n_residues, len(self.auxiliary_.get_feature_names_out())))
-            if is_known:
-                anchors = structure.residue_atoms(SLOT_CA)[: structure.n_residues]
-                side = standardized(features_at(self.auxiliary_, structure, anchors).astype(float))
-            graph["residue_side_targets"] = side.clip(-3, 3).astype(np.float32)
-            graph["residue_side_known"] = np.full(structure.n_residues, is_known, np.float32)
-        return [graph]
-
-    def _design(self, graph: Graph) -> Design:
-        return window_design(graph)
+    def _linear_models(self) -> list[LinearModel]:
+        return [LinearModel("linear", self.linear_share, window_design)]
 
     def _output_rows(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:
         return structure.atom_residue[atoms]
 
-    def _forward(self, net: Layers, graph: Graph) -> Array:
+    def _forward(self, net: Layers, graph: Graph) -> tuple[Array, Array]:
         state = convolutions(net, graph, width=self.width, n_layers=self.n_layers)
-        output = net.dense("output", state, 2, gain=0.1) + net.context(
-            "output_context", state, graph, 2
-        )
-        if "residue_side_targets" not in graph:
-            return output
-        side = net.dense("side", state, graph["residue_side_targets"].shape[1], gain=0.1)
-        return net.xp.concatenate([output, side], axis=1)
-
-    def _loss(self, net: Layers, graph: Graph) -> Array:
-        output = self._forward(net, graph)
-        loss = self._regression_loss(net, graph, output)
-        if "residue_side_targets" in graph:
-            errors = ((output[:, 2:] - graph["residue_side_targets"]) ** 2).mean(axis=1)
-            loss += 2 * (errors * graph["residue_side_known"]).mean()
-        return loss
+        output = net.dense("output", state, 2, gain=0.1)
+        return output + net.context("output_context", state, graph, 2), state
