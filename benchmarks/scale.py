@@ -126,23 +126,23 @@ def batches() -> None:
 
 
 def threads() -> None:
-    many, large = (
-        skb.load_sites(xray_paths("test")[:60], atoms="heavy"),
-        skb.load_sites(LARGE, atoms="heavy"),
-    )
-    rows = []
-    for featurizer in (
-        skb.GraphletFeaturizer(),
-        skb.MDGCurvatureFeaturizer(),
-        skb.PackingFeaturizer(),
-    ):
-        with threadpool_limits(1):
-            times = [
-                [best_time(lambda: featurizer.set_params(n_jobs=n).transform(X), 2) for n in (1, 2)]
-                for X in (many, large)
-            ]
-        rows.append([f"`{type(featurizer).__name__}`", *(f"{one / two:.2f}" for one, two in times)])
-    publish("threads", rows, ["Speed-up with `n_jobs=2`", "60 structures", "5AEW alone"])
+    many, large = (skb.load_sites(paths, atoms="heavy") for paths in (xray_paths("test"), LARGE))
+    featurizers = skb.GraphletFeaturizer, skb.MDGCurvatureFeaturizer, skb.PackingFeaturizer
+    jobs = {f"`{cls.__name__}`": cls() for cls in (*featurizers, skb.GNMFeaturizer)}
+    for name in ("isolated", "calpha", "sequence"):
+        jobs[f"Pretrained `{name}`"] = skb.load_pretrained(name).regressor_
+
+    def seconds(estimator, X: pd.DataFrame, n_jobs: int) -> float:
+        run = getattr(estimator.set_params(n_jobs=n_jobs), "predict", None) or estimator.transform
+        run(X)  # starts the workers, which joblib then keeps
+        return best_time(lambda: run(X), 3)
+
+    with threadpool_limits(1):
+        rows = [
+            [name, *(f"{seconds(job, X, 1) / seconds(job, X, 2):.2f}" for X in (many, large))]
+            for name, job in jobs.items()
+        ]
+    publish("threads", rows, ["Speed-up with `n_jobs=2`", "200 structures", "5AEW alone"])
 
 
 def estimators() -> None:

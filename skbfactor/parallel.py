@@ -12,6 +12,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _FEWEST_FOR_PROCESSES = 100  # starting a worker costs about as much as this many structures
+_BATCHES_A_WORKER = 12
+_LARGEST_BATCH = 32
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -53,4 +55,7 @@ def map_in_processes(
     """Apply `work`, which holds the interpreter lock, to each item, in order."""
     if not is_worth_processes(len(items), n_jobs):
         return map(work, items)
-    return Parallel(n_jobs, return_as="generator", max_nbytes=None)(map(delayed(work), items))
+    # `work` may hold a model, which is pickled once for each batch.
+    batch_size = min(len(items) // (_BATCHES_A_WORKER * worker_count(n_jobs)) + 1, _LARGEST_BATCH)
+    parallel = Parallel(n_jobs, return_as="generator", batch_size=batch_size, max_nbytes=None)
+    return parallel(map(delayed(work), items))

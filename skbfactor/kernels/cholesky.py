@@ -193,15 +193,33 @@ def _worth(front_rows: int) -> int:
 
 
 def _invert_lower(factor: np.ndarray) -> np.ndarray:
-    """Invert a lower triangle in place. Halving beats OpenBLAS's own routine at middling sizes."""
-    if not 64 < len(factor) < 600:
+    """Invert a lower triangle in place. A leaf's is mostly zeros, which LAPACK cannot skip."""
+    if len(factor) > 2 * _LEAF_ROWS:
         return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
-    top, bottom = slice(len(factor) // 2), slice(len(factor) // 2, None)
-    first, second = (_invert_lower(factor[half, half]) for half in (top, bottom))
-    corner = blas.dtrmm(1.0, first, factor[bottom, top], side=1, lower=1)
-    factor[bottom, top] = blas.dtrmm(-1.0, second, corner, lower=1, overwrite_b=1)
-    factor[top, top], factor[bottom, bottom] = first, second
+    _invert_upper(factor.T)
     return factor
+
+
+@kernel
+def _invert_upper(upper: np.ndarray) -> None:
+    """Turn each row, from the last, into a sum of the finished rows at its non-zero entries."""
+    size = len(upper)
+    sources, weights = np.empty(size + 4, np.int64), np.empty(size + 4)
+    for i in range(size - 1, -1, -1):
+        row, count = upper[i], 0
+        row[i] = 1 / row[i]
+        for k in range(i + 1, size):
+            sources[count], weights[count] = k, -row[i] * row[k]
+            count += row[k] != 0
+            row[k] = 0
+        for spare in range(count, count + 4):
+            sources[spare], weights[spare] = size - 1, 0
+        for t in range(0, count, 4):  # four at a time, to write the row less often
+            a, b = upper[sources[t]], upper[sources[t + 1]]
+            c, d = upper[sources[t + 2]], upper[sources[t + 3]]
+            of_a, of_b, of_c, of_d = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
+            for j in range(np.uint64(sources[t]), np.uint64(size)):
+                row[j] += of_a * a[j] + of_b * b[j] + of_c * c[j] + of_d * d[j]
 
 
 @kernel
