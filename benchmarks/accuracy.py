@@ -60,8 +60,9 @@ def molecular_dynamics() -> None:
     chains, rows = atlas(), []
     models = {name: skb.load_pretrained(name) for name in ("isolated", "calpha", "gdv", "crystal")}
     models["gdv"].regressor_[0].set_params(environment="isolated")
-    models["isolated, networks only"] = skb.load_pretrained("isolated")
-    models["isolated, networks only"].regressor_.set_params(linear_share=0.0)
+    for name, share in (("isolated, networks only", 0.0), ("isolated, linear models only", 0.5)):
+        models[name] = skb.load_pretrained("isolated")
+        models[name].regressor_.set_params(linear_share=share, walk_share=share)
     for entry in xray_index().dropna(subset="atlas_chains").itertuples():
         read, X = read_entry(entry.path), skb.load_sites(entry.path)
         for chain in entry.atlas_chains.split(","):

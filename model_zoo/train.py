@@ -26,7 +26,7 @@ def with_published_coefficients():
     return model.calibrate(X, y)
 
 
-def train_model(name: str, *, blind: bool = False):
+def train_model(name: str, *, blind: bool = False, unlabelled: Path | None = None):
     """With `blind`, train one network, without the relatives of the 364-protein benchmark."""
     if name == "gdv":
         return with_published_coefficients()
@@ -38,6 +38,7 @@ def train_model(name: str, *, blind: bool = False):
         X,
         y,
         valid=xray("valid", "heavy" if name == "calpha" else atoms),
+        unlabelled=unlabelled and skb.load_sites(unlabelled),
         n_members=1 if blind else None,
         verbose=True,
     )
@@ -52,9 +53,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("name", choices=skb.list_pretrained())
     parser.add_argument("--blind", action="store_true")
+    parser.add_argument("--unlabelled", type=Path, help="the sequences of unlabelled.txt, as FASTA")
     parser.add_argument("-o", "--output", type=Path)
     options = parser.parse_args()
     if options.blind and not options.output:
         parser.error("--blind needs --output, so that it does not replace the zoo's model")
+    if options.name == "sequence" and not options.unlabelled:
+        parser.error("the zoo's sequence model needs --unlabelled")
     output = options.output or Path(__file__).with_name(f"{options.name}.skbf")
-    save_for_the_zoo(train_model(options.name, blind=options.blind), output)
+    model = train_model(options.name, blind=options.blind, unlabelled=options.unlabelled)
+    save_for_the_zoo(model, output)

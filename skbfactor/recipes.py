@@ -20,20 +20,19 @@ from skbfactor.models.networks.graph import GraphNetworkRegressor
 from skbfactor.models.networks.sequence import SequenceNetworkRegressor
 from skbfactor.models.seqgnm import SeqGNMRegressor
 from skbfactor.parameters import check_choice
-from skbfactor.structure.sites import Sites, protein_codes, structure_groups
+from skbfactor.structure.sites import Sites, protein_codes
 from skbfactor.structure.surroundings import symmetry_mates
 from skbfactor.targets import (
     LogTarget,
     PerChainTarget,
     PerProteinTarget,
-    apply_targets,
-    is_alpha_carbon,
 )
-from skbfactor.zoo import MODEL_INPUTS, load_pretrained
+from skbfactor.teaching import shrink_to_experiment, with_language_model, with_structure_model
+from skbfactor.zoo import MODEL_INPUTS
 
 _FULL_ATOM = ("crystal", "isolated", "gdv")
 _FROM_SEQUENCE = ("sequence", "sequence-esm", "seqgnm")
-_TEACHER_SHARE = 0.7
+_TAUGHT = ("sequence", "sequence-esm")
 _FEWEST_TO_HOLD_OUT = 20
 
 
@@ -52,20 +51,15 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
         "batch_size": 1536,
         "learning_rate": 0.003,
     }
-    chain: dict[str, Any] = {
-        "auxiliary": PackingFeaturizer(),
-        "width": 64,
-        "n_members": 3,
-        "n_epochs": 6,
-        "dropout": 0.3,
-    }
+    chain: dict[str, Any] = {"auxiliary": PackingFeaturizer(), "n_members": 3}
     language = ESMFeaturizer("facebook/esm2_t30_150M_UR50D", layers=(28, -1))
     regressors = {
         "crystal": GraphNetworkRegressor(
             environment="crystal", width=64, n_layers=6, n_members=2, **graph
         ),
-        "isolated": GraphNetworkRegressor(n_members=2, linear_share=0.5, **graph),
+        "isolated": GraphNetworkRegressor(n_members=2, linear_share=0.25, walk_share=0.25, **graph),
         "calpha": GraphNetworkRegressor(
+            auxiliary=PackingFeaturizer(),
             atoms="ca",
             width=64,
             n_layers=6,
@@ -75,15 +69,24 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
             **graph,
         ),
         "sequence": SequenceNetworkRegressor(
-            linear_share=0.4, learning_rate=0.003, weight_decay=0.5, **chain
+            width=64,
+            linear_share=0.4,
+            n_epochs=6,
+            learning_rate=0.003,
+            weight_decay=0.5,
+            dropout=0.3,
+            **chain,
         ),
         "sequence-esm": SequenceNetworkRegressor(
             language,
+            width=64,
             n_layers=4,
             linear_share=0.3,
+            n_epochs=6,
             batch_size=2048,
             learning_rate=0.002,
             weight_decay=1.0,
+            dropout=0.3,
             **chain,
         ),
         "gdv": make_pipeline(GraphletFeaturizer(environment="auto"), LinearRegression()),
@@ -115,6 +118,7 @@ def train_recipe(
     y: np.ndarray,
     *,
     valid: tuple[pd.DataFrame, np.ndarray] | None = None,
+    unlabelled: pd.DataFrame | None = None,
     n_epochs: int | None = None,
     n_members: int | None = None,
     random_state: int = 0,
@@ -132,12 +136,17 @@ def train_recipe(
     valid : (X, y), optional
         Other proteins, to calibrate on. By default a tenth is held out; with fewer than 20
         proteins none is, and the model gives no intervals.
+    unlabelled : DataFrame, optional
+        For the sequence recipe: a site table of further sequences. `sequence-esm` labels them, and
+        steadies the labels of `X`, which needs the `esm` extra.
     n_epochs, n_members : int, optional
         Instead of the recipe's own.
     random_state, n_jobs, verbose
         As in `GraphNetworkRegressor`.
     """
     model = make_recipe(name)
+    if unlabelled is not None and name != "sequence":
+        raise InputError(f"only the sequence recipe learns from unlabelled sequences, not {name}")
     changes = {
         "n_epochs": n_epochs,
         "n_members": n_members,
@@ -154,34 +163,16 @@ def train_recipe(
             X, y, test_size=0.1, random_state=random_state
         )
         valid = X_valid, y_valid
-    if name in ("sequence", "sequence-esm"):
-        X, y = _sequence_examples(X, y)
+    if name in _TAUGHT:
+        X, y = with_structure_model(X, y)
+    if unlabelled is not None:
+        X, y = with_language_model(X, y, unlabelled, verbose)
     model.fit(X, y)
     if valid is not None:
-        model.calibrate(*(on_full_sequences(*valid) if name in _FROM_SEQUENCE else valid))
+        valid = on_full_sequences(*valid) if name in _FROM_SEQUENCE else valid
+        if name in _TAUGHT:
+            shrink_to_experiment(model, *valid)
+        model.calibrate(*valid)
     return model.set_params(
         **{key: False for key in model.get_params() if key.endswith("__verbose")}
     )
-
-
-def _sequence_examples(X: pd.DataFrame, y: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
-    """Blend B with the `isolated` model's prediction, and add the headers' whole sequences.
-
-    The blend takes out much of the crystal packing, which no sequence can tell.
-    """
-    is_alpha = is_alpha_carbon(X)
-    X, y = X[is_alpha], np.asarray(y)[is_alpha]
-    target = apply_targets([LogTarget(), PerChainTarget()], X, y)[0]
-    is_full, has_tails = np.zeros((2, len(X)), bool)
-    for structure, rows, _ in structure_groups(X):
-        is_full[rows] = structure.has_side_chains
-        has_tails[rows] = sum(map(len, structure.full_sequences)) > structure.n_residues
-    if is_full.any():
-        teacher = load_pretrained("isolated").regressor_.set_params(linear_share=0.0)
-        taught = PerChainTarget().transform(teacher.predict(X[is_full]), X[is_full])
-        target[is_full] += _TEACHER_SHARE * (taught - target[is_full])
-    y = np.exp(target)  # the recipe's own targets take the logarithm again
-    if not has_tails.any():
-        return X, y
-    X_whole, y_whole = on_full_sequences(X[has_tails], y[has_tails])
-    return pd.concat([X, X_whole], ignore_index=True), np.concatenate([y, y_whole])

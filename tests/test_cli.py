@@ -199,6 +199,25 @@ def test_train(cli, fragment_files, tmp_path, recipe):
     ).all()
 
 
+def test_train_learns_from_unlabelled_sequences(cli, fragment_files, tmp_path, monkeypatch):
+    optional("optax")
+    # The small sequence model stands in for the language model, a large download.
+    monkeypatch.setattr(
+        "skbfactor.teaching.load_pretrained",
+        lambda name: skb.load_pretrained(name.removesuffix("-esm")),
+    )
+    options = "--epochs", 30, "--members", 1, "-o", tmp_path / "m.skbf"
+    unlabelled = "--unlabelled", write(tmp_path, [UBIQUITIN], "u.fa")
+    X, agreement = skb.sites_from_sequences({"ubiquitin": UBIQUITIN}), []
+    taught = skb.load_pretrained("sequence").predict(X)
+    for more in ((), unlabelled):
+        assert cli("train", "sequence", fragment_files[0], *options, *more).exit_code == 0
+        agreement.append(np.corrcoef(skb.load_model(options[-1]).predict(X), taught)[0, 1])
+    assert agreement[1] > max(agreement[0], 0.9)
+    refused = cli("train", "calpha", fragment_files[0], *options, *unlabelled)
+    assert "only the sequence recipe" in refused.stderr
+
+
 @pytest.mark.parametrize("name", [command.name for command in app.registered_commands])
 def test_help_has_an_example(cli, name):
     assert f"  skbfactor {name}" in cli(name, "--help").stdout.partition("Example")[2]

@@ -19,6 +19,10 @@ def run(
             help="Structures that calibrate the intervals; by default a tenth of the inputs."
         ),
     ] = None,
+    unlabelled: Annotated[
+        list[Path] | None,
+        typer.Option(help="FASTA files for the sequence recipe, which sequence-esm will label."),
+    ] = None,
     epochs: Annotated[
         int | None, typer.Option(min=1, help="Instead of the recipe's number.")
     ] = None,
@@ -39,6 +43,7 @@ def run(
     from skbfactor.batch import plan_tasks, run_tasks
     from skbfactor.exceptions import InputError
     from skbfactor.io.files import input_paths
+    from skbfactor.io.loading import load_sites
     from skbfactor.persistence import save_model
     from skbfactor.progress import progress_bar
     from skbfactor.recipes import make_recipe, train_recipe, training_sites
@@ -46,7 +51,9 @@ def run(
 
     make_recipe(recipe)
     sets = [input_paths(inputs), *([input_paths(valid)] if valid else [])]
-    common.start([path for paths in sets for path in paths], others=(output,))
+    fasta = input_paths(unlabelled) if unlabelled else []
+    common.start([path for paths in (*sets, fasta) for path in paths], others=(output,))
+    sequences = load_sites(fasta) if fasta else None
     labelled, n_refused = [], 0
     for paths in sets:
         parts, tasks = [], plan_tasks(paths)
@@ -63,6 +70,7 @@ def run(
         recipe,
         *labelled[0],
         valid=labelled[1] if valid else None,
+        unlabelled=sequences,
         n_epochs=epochs,
         n_members=members,
         random_state=seed,
