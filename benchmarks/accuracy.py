@@ -160,13 +160,15 @@ def own_labels() -> None:
             np.concatenate(part["rmsf"].tolist()),
         )
     network = skb.SequenceNetworkRegressor(
-        skb.ESMFeaturizer("facebook/esm2_t12_35M_UR50D", precision="bfloat16"),
+        skb.ESMFeaturizer("facebook/esm2_t30_150M_UR50D", layers=(28, -1), precision="bfloat16"),
         width=64,
-        n_epochs=8,
+        n_members=3,
+        linear_share=0.2,
+        n_epochs=6,
         batch_size=2048,
-        dropout=0.3,
-        weight_decay=0.5,
-        n_members=2,
+        learning_rate=0.002,
+        weight_decay=1.0,
+        dropout=0.5,
     )
     model = skb.NormalizedTargetRegressor(network, [skb.PerChainTarget()]).fit(*tables["train"])
     X, y = tables["test"]

@@ -69,12 +69,12 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
             **graph,
         ),
         "sequence": SequenceNetworkRegressor(
-            width=64,
-            linear_share=0.4,
-            n_epochs=6,
+            width=80,
+            linear_share=0.2,
+            n_epochs=8,
             learning_rate=0.003,
-            weight_decay=0.5,
-            dropout=0.3,
+            weight_decay=0.25,
+            dropout=0.1,
             **chain,
         ),
         "sequence-esm": SequenceNetworkRegressor(

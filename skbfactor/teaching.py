@@ -58,6 +58,6 @@ def with_language_model(
 
 def shrink_to_experiment(model: NormalizedTargetRegressor, X: pd.DataFrame, y: np.ndarray) -> None:
     """A teacher is easier to predict than B, so its pupil's values are too bold."""
-    predicted, truth = model.predict(X), apply_targets(model.targets, X, y)[0]
+    predicted, truth = model.predict(X), apply_targets([LogTarget(), PerChainTarget()], X, y)[0]
     slope = predicted @ truth / (predicted @ predicted)
     model.regressor_.target_spread_ *= float(np.clip(slope, 0.3, 1))
