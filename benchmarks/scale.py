@@ -134,6 +134,7 @@ def threads() -> None:
 
     def seconds(estimator, X: pd.DataFrame, n_jobs: int) -> float:
         run = getattr(estimator.set_params(n_jobs=n_jobs), "predict", None) or estimator.transform
+        skb.clear_cache()
         run(X)  # starts the workers, which joblib then keeps
         return best_time(lambda: run(X), 3)
 

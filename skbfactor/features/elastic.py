@@ -43,8 +43,6 @@ class GNMFeaturizer(SiteFeaturizer):
     ['gnm_7', 'gnm_10']
     """
 
-    _prefers_processes = True
-
     def __init__(
         self,
         cutoff: float | Sequence[float] = 7.0,
