@@ -202,7 +202,7 @@ def test_processes_give_the_same_values_and_fill_this_cache(data, monkeypatch):
     np.testing.assert_allclose(model.regressor_.set_params(n_jobs=2).predict(X), expected[1], 1e-6)
     mixed = pd.concat([X, skb.sites_from_sequences({"typed": "MKV"})])
     with pytest.raises(skb.InputError, match="typed: it is a sequence"):
-        skb.PackingFeaturizer(n_jobs=2).transform(mixed)
+        skb.ResidueFeaturizer(n_jobs=2).transform(mixed)
 
 
 def test_blas_threads_are_given_back(data):
