@@ -60,9 +60,9 @@ def molecular_dynamics() -> None:
     chains, rows = atlas(), []
     models = {name: skb.load_pretrained(name) for name in ("isolated", "calpha", "gdv", "crystal")}
     models["gdv"].regressor_[0].set_params(environment="isolated")
-    for name, share in (("isolated, networks only", 0.0), ("isolated, linear models only", 0.5)):
-        models[name] = skb.load_pretrained("isolated")
-        models[name].regressor_.set_params(linear_share=share, walk_share=share)
+    for name, shares in (("networks only", (0.0, 0.0)), ("no networks", (0.2, 0.8))):
+        model = models[f"isolated, {name}"] = skb.load_pretrained("isolated")
+        model.regressor_.set_params(linear_share=shares[0], motion_share=shares[1])
     for entry in xray_index().dropna(subset="atlas_chains").itertuples():
         read, X = read_entry(entry.path), skb.load_sites(entry.path)
         for chain in entry.atlas_chains.split(","):

@@ -57,7 +57,7 @@ def make_recipe(name: str) -> NormalizedTargetRegressor:
         "crystal": GraphNetworkRegressor(
             environment="crystal", width=64, n_layers=6, n_members=2, **graph
         ),
-        "isolated": GraphNetworkRegressor(n_members=2, linear_share=0.25, walk_share=0.25, **graph),
+        "isolated": GraphNetworkRegressor(n_members=2, linear_share=0.2, motion_share=0.3, **graph),
         "calpha": GraphNetworkRegressor(
             auxiliary=PackingFeaturizer(),
             atoms="ca",

@@ -27,7 +27,7 @@ def with_structure_model(X: pd.DataFrame, y: np.ndarray) -> tuple[pd.DataFrame, 
         has_tails[rows] = sum(map(len, structure.full_sequences)) > structure.n_residues
     if is_full.any():
         teacher = load_pretrained("isolated").regressor_
-        teacher.set_params(linear_share=0.0, walk_share=0.0)
+        teacher.set_params(linear_share=0.0, motion_share=0.0)
         taught = PerChainTarget().transform(teacher.predict(X[is_full]), X[is_full])
         target[is_full] += _TEACHER_SHARE * (taught - target[is_full])
     y = np.exp(target)  # the recipe's own targets take the logarithm again

@@ -15,7 +15,6 @@ from skbfactor.kernels.orbits import orbit_counts
 from skbfactor.kernels.radial import radial_sums
 from skbfactor.kernels.symmetry import images_near
 from skbfactor.kernels.threads import kernel_threads, side_by_side
-from skbfactor.kernels.walks import count_walks
 from skbfactor.structure.surroundings import symmetry_mates
 from tests import oracles
 from tests.samples import CHAIN_A, cloud, number, optional, read
@@ -147,13 +146,3 @@ def test_nested_jobs_keep_their_order_and_never_exceed_the_cores():
             side_by_side([lambda: time.sleep(0.05), lambda: 1 / 0], 9999)
         assert branch(range(20)) == list(range(20))
     assert 1 < max(counts) <= 3
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_walks_are_powers_of_each_chains_contact_matrix(seed):
-    points, chain = cloud(seed, 90), np.repeat([0, 1, 2], [50, 1, 29])  # and ten ligand atoms
-    closeness = np.clip((64 - cdist(points, points)[:80, :80] ** 2) / (64 - 5.5**2), 0, 1)
-    matrix = closeness**2 * (3 - 2 * closeness) * (chain[:, None] == chain)
-    expected = [np.linalg.matrix_power(matrix, steps).sum(axis=1) for steps in range(4)]
-    found = count_walks(points, neighbors_within(points, 8.0), chain, 3)
-    np.testing.assert_allclose(found, expected, rtol=1e-5)

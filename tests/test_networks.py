@@ -27,7 +27,7 @@ def trained(fragment_files):
         auxiliary=skb.GNMFeaturizer(),
         n_members=2,
         linear_share=0.1,
-        walk_share=0.1,
+        motion_share=0.1,
         coordinate_noise=(0, 0.1),
         **SMALL,
     )
@@ -79,8 +79,8 @@ def test_the_contact_predictor_learns(data):
 
 
 def test_shares_cannot_exceed_the_whole(data):
-    with pytest.raises(ValueError, match=r"linear_share \+ walk_share must be"):
-        skb.GraphNetworkRegressor(linear_share=0.6, walk_share=0.6).fit(*data)
+    with pytest.raises(ValueError, match=r"linear_share \+ motion_share must be"):
+        skb.GraphNetworkRegressor(linear_share=0.6, motion_share=0.6).fit(*data)
 
 
 def test_a_missing_extra_is_named(data, monkeypatch):

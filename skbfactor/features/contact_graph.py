@@ -10,14 +10,15 @@ from skbfactor.features.packing_residues import (
 )
 from skbfactor.kernels import contacts
 from skbfactor.kernels.geometry import dot
-from skbfactor.kernels.mobility import block_mobility, residue_mobility
+from skbfactor.kernels.mobility import block_mobility, free_chain_mobility, residue_mobility
 from skbfactor.kernels.neighbors import Neighbors, neighbors_within
 from skbfactor.kernels.runs import run_means, steps_from_ends
-from skbfactor.kernels.walks import count_walks
-from skbfactor.structure.residues import SLOT_CA
+from skbfactor.structure.residues import SLOT_CA, SLOT_CB
 from skbfactor.structure.structure import Structure
 
 _RESIDUES_PER_BLOCK = 4
+_RESIDUES_PER_FREE_BLOCK = 2
+_SIDE_CHAIN_GRIP = 0.25  # a side chain gives way, which a rigid block cannot
 _RESIDUES_PER_DISTRICT = 12_000
 _DISTANCE_CENTRES = np.array([4.0, 5.5, 7.0, 9.0, 11.5, 15.0], np.float32)
 _OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
@@ -53,9 +54,7 @@ class ContactGraph:
         columns = dict(zip(contacts.ATOM_SUMS, np.log1p(self.atom_sums.T), strict=True))
         for shell, name in enumerate(("near", "middle", "far")):
             columns[f"all_{name}"] = np.log1p(self.atom_sums[:, 3 + shell : 21 : 3].sum(axis=1))
-        from_start, _ = steps_from_ends(self.structure.residue_segment)
-        block = (from_start % _RESIDUES_PER_BLOCK == 0).cumsum() - 1
-        block = np.append(block, block[-1] + 1)[np.minimum(self.packed.node, self.n_nodes)]
+        block = self._blocks(_RESIDUES_PER_BLOCK, self.n_nodes)
         mobility = block_mobility(
             self.packed.points, self.contacts, block, self.district[self.structure.atom_residue]
         )
@@ -73,20 +72,29 @@ class ContactGraph:
             | _raw_and_relative("network_mobility", mobility, self.structure.n_residues)
         )
 
-    def walks(self, length: int) -> np.ndarray:
-        """Give the log growth of each atom's count of walks at each step, z-scored by chain."""
-        structure, scores = self.structure, np.zeros((self.n_atoms, length), np.float32)
-        if not length:
-            return scores
+    def chain_motion(self) -> np.ndarray:
+        """Score each atom's motion in its chain alone, relative to the rest of that chain.
+
+        The scores are bounded, since a floppy end would otherwise outweigh the whole core.
+        """
+        structure, scores = self.structure, np.zeros(self.n_atoms, np.float32)
         residue, n_residues = structure.atom_residue[: structure.n_atoms], structure.n_residues
         chain = structure.residue_chain[:n_residues]
-        counts = count_walks(self.packed.points, self.contacts, chain[residue], length)
-        growth = np.log(counts[1:] / counts[:-1]).T
-        anchors = growth[structure.residue_atoms(SLOT_CA)[:n_residues]]
-        mean = run_means(anchors, chain)
-        spread = np.sqrt(run_means((anchors - mean) ** 2, chain)) + 0.01
-        scores[: len(residue)] = ((growth - mean[residue]) / spread[residue]).clip(-8, 8)
+        grip = np.where(structure.atom_slot > SLOT_CB, _SIDE_CHAIN_GRIP, 1.0)[self.packed.source]
+        block = self._blocks(_RESIDUES_PER_FREE_BLOCK, n_residues)
+        motion = free_chain_mobility(self.packed.points, grip, self.contacts, block, chain[residue])
+        motion = np.log(motion + 0.01)
+        anchors = structure.residue_atoms(SLOT_CA)[:n_residues]
+        motion -= run_means(motion[anchors], chain)[residue]
+        motion = np.tanh(motion / (np.sqrt(run_means(motion[anchors] ** 2, chain)) + 0.02)[residue])
+        scores[: len(residue)] = motion - run_means(motion[anchors], chain)[residue]
         return scores
+
+    def _blocks(self, size: int, n_nodes: int) -> np.ndarray:
+        """Cut the first nodes into blocks, and give each point's; the rest form one last block."""
+        from_start, _ = steps_from_ends(self.structure.residue_segment[:n_nodes])
+        block = (from_start % size == 0).cumsum() - 1
+        return np.append(block, block[-1] + 1)[np.minimum(self.packed.node, n_nodes)]
 
     def nearest_atoms(self) -> tuple[np.ndarray, np.ndarray]:
         """Give each atom's closest contacts and their weights; see `nearest_contacts`."""

@@ -235,15 +235,16 @@ def _nearest_contacts(
 
 
 def rigid_block_springs(
-    points: np.ndarray, contacts: Neighbors, partners: Partners, group: np.ndarray
+    points: np.ndarray, grip: np.ndarray, contacts: Neighbors, partners: Partners, group: np.ndarray
 ) -> np.ndarray:
     """Give the 6 x 6 stiffness between each pair of rigid groups, with a spring for each contact.
 
-    The coordinates are translations, then rotations about the origin.
+    A spring, other than a covalent link, is scaled by the `grip` of both its points. The
+    coordinates are translations, then rotations about the origin.
     """
     springs = np.zeros((len(partners.graph.indices), 6, 6))
     own_entry = partners.graph.starts[group]
-    arrays = points, *contacts, partners.entry, own_entry, springs
+    arrays = points, grip, *contacts, partners.entry, own_entry, springs
     in_threads(  # a group's atoms stay in one share, since they add to the same springs
         lambda *share: _sum_springs(
             *group.searchsorted(np.append(group, group[-1] + 1)[list(share)]),
@@ -260,6 +261,7 @@ def _sum_springs(
     start: int,
     stop: int,
     points: np.ndarray,
+    grip: np.ndarray,
     starts: np.ndarray,
     indices: np.ndarray,
     entry: np.ndarray,
@@ -275,10 +277,10 @@ def _sum_springs(
             is_close = offset_to(points, i, indices[contact])[3] < 6.0**2
             n_close += is_close & (entry[contact] != own_entry[i])
         for k in range(n_close):
-            x, y, z, squared = offset_to(points, i, indices[close[k]])
-            weight = (smooth_step(squared, 3.0, 6.0) + 3 * smooth_step(squared, 2.1, 2.6)) / (
-                squared + 1e-6
-            )
+            j = np.uint32(indices[close[k]])
+            x, y, z, squared = offset_to(points, i, j)
+            touch = grip[i] * grip[j] * smooth_step(squared, 3.0, 6.0)
+            weight = (touch + 3 * smooth_step(squared, 2.1, 2.6)) / (squared + 1e-6)
             line = (x, y, z, b * z - c * y, c * x - a * z, a * y - b * x)
             for row in range(6):
                 scaled, pair = weight * line[row], np.uint32(entry[close[k]])

@@ -10,8 +10,10 @@ import numpy as np
 from skbfactor.kernels.cholesky import PseudoInverse, Stiffness
 from skbfactor.kernels.contacts import rigid_block_springs, touching_groups
 from skbfactor.kernels.neighbors import Neighbors
+from skbfactor.kernels.runs import run_bounds, run_means
 
 _WEAKEST_SPRING = 1e-6
+_FREE_TETHER = 1e-4  # for each atom; it holds only what no contact does
 
 
 def _covariances(
@@ -60,17 +62,57 @@ def block_mobility(
     # Row k of a lever turns a block's six coordinates into a displacement along axis k.
     levers = _levers(centres)
     tethers = levers.swapaxes(1, 2) @ levers + np.diag([0, 0, 0, 10.0, 10.0, 10.0])
-    springs = rigid_block_springs(points, contacts, partners, own_block)
+    springs = rigid_block_springs(points, np.ones(len(points)), contacts, partners, own_block)
     covariance = _covariances(
         partners.graph, springs, 0.01 * sizes[:, :, None] * tethers, centres, district[starts]
     )
-    # The mean square displacement is quadratic in position: T + 2 s.x + x'(tr L - L) x.
+    return _mean_squares(covariance, own_block, own)
+
+
+def free_chain_mobility(
+    points: np.ndarray, grip: np.ndarray, contacts: Neighbors, block: np.ndarray, chain: np.ndarray
+) -> np.ndarray:
+    """Give each atom's fluctuation in its chain alone, made of rigid blocks, after superposition.
+
+    `chain` covers the first points; the others form one last block, and are ignored.
+    """
+    n_atoms = len(chain)
+    own, own_block = points[:n_atoms] - run_means(points[:n_atoms], chain), block[:n_atoms]
+    contacts = Neighbors(contacts.starts[: n_atoms + 1], contacts.indices)
+    partners, (starts, sizes) = touching_groups(contacts, block), run_bounds(own_block)
+    firsts, lengths = run_bounds(chain[starts])
+    body, graph = np.arange(len(firsts)).repeat(lengths), partners.graph
+    moved = np.concatenate([own, points[n_atoms:]])
+    springs = rigid_block_springs(moved, grip, contacts, partners, own_block)
+    springs[body[graph.rows] != np.append(body, -1)[graph.indices]] = 0
+    inertia = _inertia(own, starts, sizes)
+    centres = np.add.reduceat(own, starts) / sizes[:, None]
+    covariance = _covariances(graph, springs, _FREE_TETHER * inertia, centres, body)
+    # Tethers in proportion to inertia make a chain's rigid motion a set of modes of its own.
+    covariance -= np.linalg.inv(_FREE_TETHER * np.add.reduceat(inertia, firsts))[body]
+    return _mean_squares(covariance, own_block, own).clip(0)
+
+
+def _inertia(points: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Give each block's inertia. Atoms have some bulk, so that a lone one resists turning."""
+    levers = _levers(np.add.reduceat(points, starts))
+    moments = np.add.reduceat(points[:, :, None] * points[:, None, :], starts)
+    spin = np.einsum("nii->n", moments) + 0.1 * sizes
+    inertia = np.empty((len(starts), 6, 6))
+    inertia[:, :3, :3] = sizes[:, None, None] * np.eye(3)
+    inertia[:, :3, 3:], inertia[:, 3:, :3] = levers[:, :, 3:], -levers[:, :, 3:]
+    inertia[:, 3:, 3:] = spin[:, None, None] * np.eye(3) - moments
+    return inertia
+
+
+def _mean_squares(covariance: np.ndarray, block: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Give the mean square displacement, which is T + 2 s.x + x'(tr L - L) x at position x."""
     screw, libration = covariance[:, :3, 3:], covariance[:, 3:, 3:]
     slope = (screw - screw.swapaxes(1, 2))[:, [1, 2, 0], [2, 0, 1]]
     bend = np.einsum("nii->n", libration)[:, None, None] * np.eye(3) - libration
-    varying = 2 * slope[own_block] + np.einsum("nij,nj->ni", bend[own_block], own)
-    return np.einsum("nii->n", covariance[:, :3, :3])[own_block] + np.einsum(
-        "ni,ni->n", varying, own
+    varying = 2 * slope[block] + np.einsum("nij,nj->ni", bend[block], points)
+    return np.einsum("nii->n", covariance[:, :3, :3])[block] + np.einsum(
+        "ni,ni->n", varying, points
     )
 
 

@@ -16,17 +16,16 @@ from skbfactor.kernels.threads import side_by_side
 from skbfactor.models.networks.architectures import message_passing
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
 from skbfactor.models.networks.layers import Array, Graph, Layers
-from skbfactor.models.networks.linear import LinearModel, contact_design, walk_design
+from skbfactor.models.networks.linear import LinearModel, contact_design, motion_design
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice, check_integer, check_range
 from skbfactor.structure import residues
 from skbfactor.structure.sites import SiteGroup, structure_groups
 from skbfactor.structure.structure import Structure
 
 _DESCRIPTORS = (
-    *("atom_features", "atom_neighbors", "atom_weights", "atom_walks"),
+    *("atom_features", "atom_neighbors", "atom_weights", "atom_motion"),
     *("residue_features", "residue_neighbors", "residue_gates", "residue_edges"),
 )
-_LONGEST_WALK = 4
 # A ligand atom's type is its element: C, N, O, P, S, a halogen, or anything else (a metal).
 _ELEMENT_SLOTS = np.full(256, 6)
 _ELEMENT_SLOTS[[6, 7, 8, 15, 16, 9, 17, 35, 53]] = [0, 1, 2, 3, 4, 5, 5, 5, 5]
@@ -59,10 +58,10 @@ class GraphNetworkRegressor(NetworkRegressor):
         and the contacts kept for each residue.
     n_members : int
         The number of networks that are trained and averaged.
-    linear_share, walk_share : float
-        The shares, together at most 1, of a linear model on the same descriptors, and of one on
-        counts of walks through each chain's own contacts. They give up a little accuracy on B for
-        closer agreement with motion in solution.
+    linear_share, motion_share : float
+        The shares, together at most 1, of a linear model on the same descriptors, and of an elastic
+        network of each chain alone. They give up a little accuracy on B for closer agreement with
+        motion in solution.
     n_epochs, batch_size, learning_rate, weight_decay, dropout
         The training schedule; `batch_size` counts residues.
     coordinate_noise : sequence of float
@@ -96,7 +95,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         n_neighbors: int = 16,
         n_members: int = 1,
         linear_share: float = 0.0,
-        walk_share: float = 0.0,
+        motion_share: float = 0.0,
         n_epochs: int = 12,
         batch_size: int = 4096,
         learning_rate: float = 0.004,
@@ -117,7 +116,7 @@ class GraphNetworkRegressor(NetworkRegressor):
         self.n_neighbors = n_neighbors
         self.n_members = n_members
         self.linear_share = linear_share
-        self.walk_share = walk_share
+        self.motion_share = motion_share
         self.n_epochs = n_epochs
         self.batch_size = batch_size
         self.learning_rate = learning_rate
@@ -146,7 +145,7 @@ class GraphNetworkRegressor(NetworkRegressor):
     def _linear_models(self) -> list[LinearModel]:
         return [
             LinearModel("linear", self.linear_share, contact_design),
-            LinearModel("walk", self.walk_share, walk_design),
+            LinearModel("motion", self.motion_share, motion_design),
         ]
 
     def _training_graphs(self, structure: Structure) -> list[Graph]:
@@ -158,7 +157,7 @@ class GraphNetworkRegressor(NetworkRegressor):
 
     def _graph(self, structure: Structure) -> Graph:
         seen = alpha_trace(structure) if self.atoms == "ca" else structure
-        settings = self.environment, self.atoms, self.n_neighbors, self.walk_share > 0
+        settings = self.environment, self.atoms, self.n_neighbors, self.motion_share > 0
         subject = seen.digest, "contact graph", *settings
         arrays = CACHE.fetch(subject, _DESCRIPTORS, lambda names: self._describe(seen, names))
         graph = dict(zip(_DESCRIPTORS, arrays, strict=True))
@@ -196,11 +195,13 @@ class GraphNetworkRegressor(NetworkRegressor):
             lambda: _stacked(graph.atom_columns()),
             lambda: _stacked(graph.residue_columns()),
             lambda: graph.edges(self.n_neighbors),
-            lambda: graph.walks(_LONGEST_WALK if self.walk_share else 0),
+            graph.chain_motion
+            if self.motion_share
+            else lambda: np.zeros(graph.n_atoms, np.float32),
             graph.nearest_atoms,
         ]
-        atoms, nodes, edges, walks, nearest = side_by_side(jobs, structure.n_atoms)
-        arrays = atoms, *nearest, walks, nodes, *edges
+        atoms, nodes, edges, motion, nearest = side_by_side(jobs, structure.n_atoms)
+        arrays = atoms, *nearest, motion, nodes, *edges
         return [arrays[_DESCRIPTORS.index(name)] for name in names]
 
     def _output_rows(self, structure: Structure, atoms: np.ndarray) -> np.ndarray:

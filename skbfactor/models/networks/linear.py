@@ -48,9 +48,9 @@ def contact_design(graph: Graph) -> Design:
     ]
 
 
-def walk_design(graph: Graph) -> Design:
-    """Give each atom's counts of walks, which know nothing of other chains or of ligands."""
-    return [(graph["atom_walks"].astype(np.float32), slice(None))]
+def motion_design(graph: Graph) -> Design:
+    """Give each atom's motion in its chain alone, without other chains or ligands."""
+    return [(graph["atom_motion"][:, None], slice(None))]
 
 
 def window_design(graph: Graph) -> Design:
