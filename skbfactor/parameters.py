@@ -24,12 +24,12 @@ def _is_number(value: Any) -> bool:
 
 
 def _as_tuple(values: Any) -> tuple[Any, ...]:
-    is_many = isinstance(values, Iterable) and not isinstance(values, str)
+    is_many = isinstance(values, (tuple, list, Iterable)) and not isinstance(values, str)
     return tuple(values) if is_many else (values,)
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in list(choices):
+    if value not in tuple(choices):
         raise _refusal(name, "one of " + ", ".join(map(repr, choices)), value)
 
 
@@ -49,8 +49,8 @@ def check_positive(name: str, value: Any) -> None:
 def check_positives(name: str, values: object) -> tuple[float, ...]:
     """Return one or more distinct positive numbers as a tuple of floats."""
     numbers = _as_tuple(values)
-    valid = all(_is_number(number) and number > 0 for number in numbers)
-    if not (numbers and valid and len(set(numbers)) == len(numbers)):
+    is_positive = numbers and all(map(_is_number, numbers)) and min(numbers) > 0
+    if not (is_positive and len(set(numbers)) == len(numbers)):
         raise _refusal(name, "one or more distinct positive numbers", values)
     return tuple(map(float, numbers))
 

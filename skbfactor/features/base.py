@@ -105,13 +105,13 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
         """Check the parameters and `X`."""
         self._blocks()
         check_sites(X)
-        self.n_features_in_ = X.shape[1]
+        self.n_features_in_ = len(X.columns)
         return self
 
     def fit_transform(self, X: pd.DataFrame, y: Any = None) -> np.ndarray:
         """Do what `fit` and `transform` do, with one check of the parameters."""
         values = self.values(X)
-        self.n_features_in_ = X.shape[1]
+        self.n_features_in_ = len(X.columns)
         return values
 
     def transform(self, X: pd.DataFrame) -> np.ndarray:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from threading import Lock
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,18 +23,20 @@ _OVERHEAD_BYTES = 400  # an array header, its key and their places in the tables
 
 
 class FeatureCache:
-    """Arrays by key, bounded in bytes.
+    """Blocks of arrays for each subject, bounded in bytes.
 
-    Eviction is random: a search passes over the same structures again and again, and under that
-    pattern a least-recently-used cache that is slightly too small never hits.
+    A subject's blocks leave together, so they may be views of one array. Eviction is random: a
+    search passes over the same structures again and again, and under that pattern a
+    least-recently-used cache that is slightly too small never hits.
     """
 
     def __init__(self, max_bytes: int, folder: PathLike | None) -> None:
         self.max_bytes = max_bytes
         self.folder = folder
         self.n_bytes = 0
-        self._arrays: dict[Hashable, np.ndarray] = {}
-        self._keys: list[Hashable] = []
+        self._kept: dict[Hashable, dict[Any, np.ndarray]] = {}
+        self._sizes: dict[Hashable, int] = {}
+        self._subjects: list[Hashable] = []
         self._random = random.Random(0)
         self._lock = Lock()
         self._passing_limits: list[int] = []
@@ -46,8 +48,8 @@ class FeatureCache:
         compute: Callable[[list[Block]], Sequence[np.ndarray]],
     ) -> list[np.ndarray]:
         """Give the array of each block of `subject`; `compute` gets those that are not kept."""
-        found = {block: self._arrays.get((subject, block)) for block in blocks}
-        missing, fresh = [block for block, array in found.items() if array is None], {}
+        kept, fresh = self._kept.get(subject, {}), {}
+        missing = [block for block in blocks if block not in kept] if kept else list(blocks)
         if self.folder:
             paths = {block: self._path((subject, block)) for block in missing}
             fresh = {block: np.load(path) for block, path in paths.items() if path.exists()}
@@ -56,7 +58,7 @@ class FeatureCache:
             fresh.update(zip(missing, compute(missing), strict=True))
         if fresh:
             self.store(subject, fresh)
-        return list((found | fresh).values())  # type: ignore[arg-type]
+        return list(map((kept | fresh).__getitem__, blocks))
 
     def store(self, subject: Hashable, arrays: Mapping[Block, np.ndarray]) -> None:
         for block, array in arrays.items() if self.folder else ():
@@ -64,14 +66,22 @@ class FeatureCache:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with atomic_output(path) as temporary:
                     np.save(temporary, array)
+        size = sum([array.nbytes for array in arrays.values()]) + _OVERHEAD_BYTES * len(arrays)
         with self._lock:
             room = min([self.max_bytes, *self._passing_limits])
-            for block, array in arrays.items():
-                self._keep((subject, block), array, room)
+            if size > room:
+                return
+            self.n_bytes += size
+            while self.n_bytes > room:
+                self._evict()
+            if subject not in self._kept:
+                self._subjects.append(subject)
+            self._kept[subject] = {**self._kept.get(subject, {}), **arrays}
+            self._sizes[subject] = self._sizes.get(subject, 0) + size
 
     def holds(self, subject: Hashable, block: Hashable) -> bool:
-        key = subject, block
-        return key in self._arrays or bool(self.folder and self._path(key).exists())
+        is_kept = block in self._kept.get(subject, ())
+        return is_kept or bool(self.folder and self._path((subject, block)).exists())
 
     @contextmanager
     def limited_to(self, max_bytes: int) -> Iterator[None]:
@@ -84,25 +94,21 @@ class FeatureCache:
 
     def clear(self) -> None:
         with self._lock:
-            self._arrays.clear()
-            self._keys.clear()
+            self._kept.clear()
+            self._sizes.clear()
+            self._subjects.clear()
             self.n_bytes = 0
 
     def _path(self, key: Hashable) -> Path:
         name = sha256(repr((__version__, key)).encode()).hexdigest()[:32]
         return Path(self.folder or "", name[:2], f"{name}.npy")
 
-    def _keep(self, key: Hashable, array: np.ndarray, room: int) -> None:
-        size = array.nbytes + _OVERHEAD_BYTES
-        if size > room or key in self._arrays:
-            return
-        self.n_bytes += size
-        while self.n_bytes > room:
-            victim = self._random.randrange(len(self._keys))
-            self._keys[victim], self._keys[-1] = self._keys[-1], self._keys[victim]
-            self.n_bytes -= self._arrays.pop(self._keys.pop()).nbytes + _OVERHEAD_BYTES
-        self._arrays[key] = array
-        self._keys.append(key)
+    def _evict(self) -> None:
+        subjects = self._subjects
+        victim = self._random.randrange(len(subjects))
+        subjects[victim], subjects[-1] = subjects[-1], subjects[victim]
+        del self._kept[subjects[-1]]
+        self.n_bytes -= self._sizes.pop(subjects.pop())
 
 
 CACHE = FeatureCache(DEFAULT_BYTES, os.environ.get(_FOLDER_VARIABLE))

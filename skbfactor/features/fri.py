@@ -95,7 +95,7 @@ class FRIFeaturizer(RadialFeaturizer):
 
     def _compute(self, structure: Structure, blocks: list[Any], level: str) -> list[np.ndarray]:
         symbols, sites = self._symbols(), structure.site_atoms(level)
-        points, classes = structure.positions[sites], None
+        points, classes = structure.positions.take(sites, axis=0), None
         if symbols or level != self.atoms or self.environment != "isolated":
             points, classes = self._sites_then_sources(structure, sites)
         rigidity = radial_sums(

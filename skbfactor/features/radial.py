@@ -54,6 +54,6 @@ class RadialFeaturizer(SiteFeaturizer):
     def _finished(self, values: np.ndarray, structure: Structure, level: str) -> list[np.ndarray]:
         """Split (n_blocks, n_sites, width) values into blocks, standardised on request."""
         if not self.standardize:
-            return [block.copy() for block in values]
+            return list(values)
         reference = slice(None) if level == self.atoms else structure.alpha_carbons
         return [standardized(block, reference) for block in values]

@@ -11,12 +11,14 @@ from skbfactor.kernels.radial import (
     kernel_table,
     make_tiles,
     raise_distances,
+    suits_kernel,
     tile_gap,
 )
 from skbfactor.kernels.threads import in_threads
 
 QUANTITIES = ("density", "gaussian", "mean", "minimum", "maximum")
 _FLAT_GRADIENT = 1e-20
+_NO_LIMIT = 1e300
 
 
 def level_set_curvatures(
@@ -60,7 +62,7 @@ def _curvatures(
         sums.fill(0.0)
         for tile in range(len(bounds) - 1):
             gap = tile_gap(x, y, z, low, high, tile)
-            first, count, power = bounds[tile], bounds[tile + 1] - bounds[tile], 0.0
+            first, count, power, unit = bounds[tile], bounds[tile + 1] - bounds[tile], 0.0, 0.0
             padded = (count + 31) // 32 * 32  # whole vectors; the padding is out of reach
             for k in range(len(table)):
                 if gap > table[k, 2]:
@@ -73,15 +75,15 @@ def _curvatures(
                         inverse[j] = 1.0 / squared[j] if squared[j] > 1e-12 else 0.0
                     for j in range(count, padded):
                         squared[j] = inverse[j] = 0.0
-                if table[k, 1] != power:
-                    power = table[k, 1]
-                    raise_distances(squared, padded, power, raised)
-                factor = table[k, 0]
+                if not suits_kernel(table, k, power, unit):
+                    unit, power = table[k, 0], table[k, 1]
+                    raise_distances(squared, padded, power, unit, _NO_LIMIT, raised)
+                factor = table[k, 0] / unit
                 density = trace = 0.0
                 for j in range(padded):
                     # The gradient is slope * d and the Hessian is slope * I + bend * d d'.
                     t = factor * raised[j]
-                    value = 1.0 / (1.0 + t) if lorentz else exp_minus(t)
+                    value = 1.0 / (1.0 + t) if lorentz else exp_minus(factor, raised[j])
                     rate = power * t * value if lorentz else power * t
                     slopes[j] = -rate * value * inverse[j]
                     bends[j] = slopes[j] * inverse[j] * (power - 2 - (1 + lorentz) * rate)
@@ -93,7 +95,7 @@ def _curvatures(
                     gx, gy, gz = gx + slopes[j] * u[j], gy + slopes[j] * v[j], gz + slopes[j] * w[j]
                     xx, yy, zz = xx + bent_u * u[j], yy + bent_v * v[j], zz + bends[j] * w[j] * w[j]
                     xy, xz, yz = xy + bent_u * v[j], xz + bent_u * w[j], yz + bent_v * w[j]
-                density -= (padded - count) * (1.0 if lorentz else exp_minus(0.0))
+                density -= (padded - count) * (1.0 if lorentz else exp_minus(0.0, 0.0))
                 terms = (density, gx, gy, gz, xx + trace, yy + trace, zz + trace, xy, xz, yz)
                 for term in range(10):
                     sums[k, term] += terms[term]

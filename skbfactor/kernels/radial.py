@@ -17,9 +17,12 @@ from skbfactor.kernels.threads import in_threads
 
 KERNELS = ("exponential", "lorentz")
 NEGLIGIBLE = 1e-14
-TILE = 512
+TILE = 256
 _LANES = 8
+_ROWS = 8  # points that meet a tile together
+_FEWEST_TO_SORT = 2048
 _NO_PAIR = 1e19  # a squared distance beyond every reach
+_CEILING = 1e60  # makes a term vanish, but leaves a product of four finite
 _LOG2_E = float(np.log2(np.e))
 # Interpolating 2 ** -t at Chebyshev points of [0, 1] gives 12 digits with 9 terms.
 _C = tuple(
@@ -27,6 +30,9 @@ _C = tuple(
     .convert(kind=np.polynomial.Polynomial, domain=[-1, 1])
     .coef
 )
+
+
+Four = tuple[float, float, float, float]
 
 
 class Tiles(NamedTuple):
@@ -40,7 +46,7 @@ class Tiles(NamedTuple):
 
 
 def make_tiles(points: np.ndarray, groups: np.ndarray | None = None) -> Tiles:
-    order = spatial_order(points) if len(points) > 4 * TILE else np.arange(len(points))
+    order = spatial_order(points) if len(points) > _FEWEST_TO_SORT else np.arange(len(points))
     stops = [len(points)]
     if groups is not None:
         order = order[groups[order].argsort(kind="stable")]
@@ -91,9 +97,9 @@ def kernel_table(
 
 
 @helper
-def exp_minus(x: float) -> float:
-    """Give exp(-x) for x >= 0 in arithmetic that vectorises, which the C library's does not."""
-    halvings = min(x * _LOG2_E, 1000.0)
+def exp_minus(factor: float, x: float) -> float:
+    """Give exp(-factor * x), at most 1, in arithmetic that vectorises, unlike the C library's."""
+    halvings = min((factor * _LOG2_E) * x, 1000.0)
     whole = np.floor(halvings)
     t = halvings - whole
     high = _C[5] + t * (_C[6] + t * (_C[7] + t * _C[8]))
@@ -104,24 +110,35 @@ def exp_minus(x: float) -> float:
 
 
 @helper
-def raise_distances(squared: np.ndarray, count: int, power: float, out: np.ndarray) -> None:
-    """Write r ** power, given r ** 2. Whole powers take no call to `pow`."""
+def raise_distances(
+    squared: np.ndarray, count: int, power: float, unit: float, farthest: float, out: np.ndarray
+) -> None:
+    """Write unit * r ** power, given r ** 2, or a ceiling if r ** 2 is past `farthest`."""
     whole = int(power)
     if whole != power:
         for j in range(count):
-            out[j] = squared[j] ** (0.5 * power)
+            raised = unit * squared[j] ** (0.5 * power)
+            out[j] = min(raised, _CEILING) if squared[j] <= farthest else _CEILING
     elif whole & 1:
         for j in range(count):
-            out[j] = np.sqrt(squared[j]) * _whole_power(squared[j], whole >> 1)
+            raised = np.sqrt(squared[j]) * _times_power(unit, squared[j], whole >> 1)
+            out[j] = min(raised, _CEILING) if squared[j] <= farthest else _CEILING
     else:
         for j in range(count):
-            out[j] = _whole_power(squared[j], whole >> 1)
+            raised = _times_power(unit, squared[j], whole >> 1)
+            out[j] = min(raised, _CEILING) if squared[j] <= farthest else _CEILING
 
 
 @helper
-def _whole_power(x: float, n: int) -> float:
-    """Give x ** n for n below 16, without a loop, so that the caller's loop vectorises."""
-    low = (x if n & 1 else 1.0) * (x * x if n & 2 else 1.0)
+def suits_kernel(table: np.ndarray, k: int, power: float, unit: float) -> bool:
+    """Tell whether distances raised with this power and unit serve kernel `k` too."""
+    return bool(table[k, 1] == power and 1e-15 * unit < table[k, 0] < 1e15 * unit)
+
+
+@helper
+def _times_power(unit: float, x: float, n: int) -> float:
+    """Give unit * x ** n for n below 16, without a loop, so that the caller's loop vectorises."""
+    low = (unit * x if n & 1 else unit) * (x * x if n & 2 else 1.0)
     fourth = (x * x) * (x * x)
     return low * (fourth if n & 4 else 1.0) * (fourth * fourth if n & 8 else 1.0)
 
@@ -162,56 +179,86 @@ def radial_sums(
         tiles = make_tiles(points, sources + 1 + (n_sources + 1) * ~is_query)
         tile_source = sources[tiles.order[tiles.bounds[:-1]]]
     table = kernel_table(name, tuple(shapes), cutoff)
-    arguments = (*tiles[:4], tile_source, table, name == "lorentz", n_queries)
+    arguments = (*tiles, tile_source, table, name == "lorentz")
 
     def sum_share(start: int, stop: int) -> np.ndarray:
-        sums = np.zeros((len(table), n_sources + 1, n_points + _LANES))
+        sums = np.empty((len(table), n_sources, n_queries))
         # Later points have fewer pairs left, so the threads take turns instead of halves.
         stride = round(n_queries / (stop - start))
         _sum_pairs(round(start / (stop - start)), stride, *arguments, sums)
         return sums
 
     first, *others = in_threads(sum_share, n_queries)
-    return sum(others, first)[:, :-1].take(tiles.order[:n_queries].argsort(), axis=2)
+    return sum(others, first)
+
+
+@helper
+def _add_four(
+    lorentz: bool,
+    factor: float,
+    raised: np.ndarray,
+    at: int,
+    width: int,
+    totals: Four,
+    column: float,
+) -> tuple[Four, float]:
+    """Add the kernel values in four rows of a column to the rows' totals and to the column's."""
+    a, b = raised[np.uint64(at)], raised[np.uint64(at + width)]
+    c, d = raised[np.uint64(at + 2 * width)], raised[np.uint64(at + 3 * width)]
+    if lorentz:  # one division, the slowest step, serves all four
+        knee = 1 / factor
+        a, b, c, d = a + knee, b + knee, c + knee, d + knee
+        inverse = knee / ((a * b) * (c * d))
+        over_ab, over_cd = (c * d) * inverse, (a * b) * inverse
+        column = column + over_ab * (a + b) + over_cd * (c + d)
+        a, b, c, d = over_ab * b, over_ab * a, over_cd * d, over_cd * c
+    else:
+        a, b = exp_minus(factor, a), exp_minus(factor, b)
+        c, d = exp_minus(factor, c), exp_minus(factor, d)
+        column += (a + b) + (c + d)
+    return (totals[0] + a, totals[1] + b, totals[2] + c, totals[3] + d), column
 
 
 @helper
 def _add_terms(
     lorentz: bool, factor: float, raised: np.ndarray, width: int, column_sums: np.ndarray
-) -> tuple[float, float, float, float]:
-    """Add up four rows of kernel values, by column into `column_sums`, and by row."""
-    total_a = total_b = total_c = total_d = 0.0
+) -> tuple[float, ...]:
+    """Add up eight rows of kernel values, by column into `column_sums`, and by row."""
+    upper = lower = (0.0, 0.0, 0.0, 0.0)
     for j in range(width):
-        a, b = factor * raised[j], factor * raised[np.uint64(width + j)]
-        c, d = factor * raised[np.uint64(2 * width + j)], factor * raised[np.uint64(3 * width + j)]
-        if lorentz:  # one division, the slowest step, serves all four
-            a, b, c, d = a + 1, b + 1, c + 1, d + 1
-            inverse = 1.0 / ((a * b) * (c * d))
-            over_ab, over_cd = (c * d) * inverse, (a * b) * inverse
-            a, b, c, d = over_ab * b, over_ab * a, over_cd * d, over_cd * c
-        else:
-            a, b, c, d = exp_minus(a), exp_minus(b), exp_minus(c), exp_minus(d)
-        total_a, total_b, total_c, total_d = total_a + a, total_b + b, total_c + c, total_d + d
-        column_sums[j] += (a + b) + (c + d)
-    return total_a, total_b, total_c, total_d
+        upper, column = _add_four(lorentz, factor, raised, j, width, upper, column_sums[j])
+        lower, column_sums[j] = _add_four(
+            lorentz, factor, raised, j + 4 * width, width, lower, column
+        )
+    return upper + lower
 
 
 @helper
-def _square_distances(axes: np.ndarray, i: int, first: int, width: int, out: np.ndarray) -> None:
-    """Write four rows of squared distances, from the points at `i` to those at `first`."""
-    for row in range(4):
-        x, y, z = axes[0, i + row], axes[1, i + row], axes[2, i + row]
+def _square_distances(
+    axes: np.ndarray, i: int, n_rows: int, first: int, stop: int, width: int, out: np.ndarray
+) -> None:
+    """Write rows of squared distances, from the points at `i` to those from `first` to `stop`.
+
+    Each pair counts once; the padding and the rows past `n_rows` count for nothing.
+    """
+    for row in range(n_rows):
+        x, y, z, line = axes[0, i + row], axes[1, i + row], axes[2, i + row], out[row * width :]
         for j in range(width):
             at = np.uint64(first + j)
-            dx, dy, dz = axes[0, at] - x, axes[1, at] - y, axes[2, at] - z
-            out[np.uint64(row * width + j)] = dx * dx + dy * dy + dz * dz
+            line[j] = (axes[0, at] - x) ** 2 + (axes[1, at] - y) ** 2 + (axes[2, at] - z) ** 2
+        for j in range(i + row + 1 - first):
+            line[j] = _NO_PAIR
+        for j in range(stop - first, width):
+            line[np.uint64(j)] = _NO_PAIR
+    for j in range(n_rows * width, _ROWS * width):
+        out[np.uint64(j)] = _NO_PAIR
 
 
 @helper
 def _aligned_zeros(count: int) -> np.ndarray:
     """Start an array on a cache line, so that no vector load straddles two."""
     room = np.zeros(count + _LANES)
-    return room[-np.int64(room.ctypes.data) // 8 % _LANES :]
+    return room[-np.int64(room.ctypes.data) // 8 % _LANES :][:count]
 
 
 @kernel
@@ -222,54 +269,49 @@ def _sum_pairs(
     bounds: np.ndarray,
     low: np.ndarray,
     high: np.ndarray,
+    order: np.ndarray,
     tile_source: np.ndarray,
     table: np.ndarray,
     lorentz: bool,
-    n_queries: int,
-    sums: np.ndarray,
+    result: np.ndarray,
 ) -> None:
-    """Visit each pair once and credit both points. Class -1 lands in the last, spare row.
+    """Visit each pair once and credit both points.
 
-    Four points at a time meet the rest of a tile, in rows padded to whole vectors.
+    Eight points at a time meet the rest of a tile, in rows padded to whole vectors.
     """
-    squared, raised = _aligned_zeros(4 * TILE), _aligned_zeros(4 * TILE)
-    farthest = 0.0
-    for k in range(len(table)):
+    n_shapes, n_sources, n_queries = result.shape
+    shape = n_shapes, n_sources + 1, axes.shape[1] // _LANES * _LANES + _LANES  # class -1 is last
+    sums = _aligned_zeros(shape[0] * shape[1] * shape[2]).reshape(shape)
+    squared, raised, farthest = _aligned_zeros(_ROWS * TILE), _aligned_zeros(_ROWS * TILE), 0.0
+    for k in range(n_shapes):
         farthest = max(farthest, table[k, 2])
     for own_tile in range(len(tile_source)):
         own_stop, own_row = min(bounds[own_tile + 1], n_queries), tile_source[own_tile]
-        for i in range(bounds[own_tile] + 4 * offset, own_stop, 4 * stride):
+        for i in range(bounds[own_tile] + _ROWS * offset, own_stop, _ROWS * stride):
+            n_rows = min(_ROWS, own_stop - i)
             for tile in range(own_tile, len(tile_source)):
                 gap = _NO_PAIR
-                for at in range(i, min(i + 4, own_stop)):
+                for at in range(i, i + n_rows):
                     gap = min(gap, tile_gap(axes[0, at], axes[1, at], axes[2, at], low, high, tile))
                 if gap > farthest or (own_row < 0 and tile_source[tile] < 0):
                     continue
-                first = max(bounds[tile], i)
-                count = bounds[tile + 1] - first
-                width, power, ceiling = (count + _LANES - 1) // _LANES * _LANES, 0.0, 0.0
-                _square_distances(axes, i, first, width, squared)
-                for row in range(4):
-                    # Each pair counts once; rows past the tile and the padding count for nothing.
-                    n_skipped = i + row + 1 - first if i + row < own_stop else count
-                    for j in range(row * width + count, (row + 1) * width):
-                        squared[np.uint64(j)] = _NO_PAIR
-                    for j in range(row * width, row * width + n_skipped):
-                        squared[np.uint64(j)] = _NO_PAIR
-                for k in range(len(table)):
+                first, stop, power, unit = max(bounds[tile], i), bounds[tile + 1], 0.0, 0.0
+                width = (stop - first + _LANES - 1) // _LANES * _LANES
+                _square_distances(axes, i, n_rows, first, stop, width, squared)
+                for k in range(n_shapes):
                     if gap > table[k, 2]:
                         continue
-                    # The ceiling makes a term vanish, but leaves a product of four finite.
-                    if table[k, 1] != power or not 1e45 < ceiling * table[k, 0] < 1e75:
-                        power, ceiling = table[k, 1], 1e60 / table[k, 0]
-                        raise_distances(squared, 4 * width, power, raised)
-                        for j in range(4 * width):
-                            is_near = squared[j] <= farthest
-                            raised[j] = min(raised[j], ceiling) if is_near else ceiling
-                    row_sums = sums[k, own_row, first:]
+                    if not suits_kernel(table, k, power, unit):
+                        unit, power = table[k, 0], table[k, 1]
+                        raise_distances(squared, _ROWS * width, power, unit, farthest, raised)
+                    factor, row_sums = table[k, 0] / unit, sums[k, own_row, first:]
                     if lorentz:  # a constant lets each inlined loop drop the other kernel
-                        totals = _add_terms(True, table[k, 0], raised, width, row_sums)
+                        totals = _add_terms(True, factor, raised, width, row_sums)
                     else:
-                        totals = _add_terms(False, table[k, 0], raised, width, row_sums)
-                    for row in range(4):
-                        sums[k, tile_source[tile], i + row] += totals[row]
+                        totals = _add_terms(False, factor, raised, width, row_sums)
+                    for row in range(_ROWS):
+                        sums[k, tile_source[tile], np.uint64(i + row)] += totals[row]
+    for k in range(n_shapes):
+        for source in range(n_sources):
+            for at in range(n_queries):
+                result[k, source, np.uint64(order[at])] = sums[k, source, at]

@@ -52,7 +52,7 @@ def site_table(parts: Sequence[Sites]) -> pd.DataFrame:
     structures = np.empty(len(parts), object)
     structures[:] = [part.structure for part in parts]
     labels = [_labels(part.structure, part.atoms) for part in parts]
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "protein": np.array(list(map(DistinctNames(names), names)), object).repeat(counts),
             **{column: np.concatenate([part[column] for part in labels]) for column in labels[0]},
@@ -61,6 +61,8 @@ def site_table(parts: Sequence[Sites]) -> pd.DataFrame:
         },
         copy=False,
     )
+    table.columns = table.columns.astype(object)  # Arrow strings slow down each column's look-up
+    return table
 
 
 def labelled_table(parts: Sequence[tuple[Sites, np.ndarray]]) -> tuple[pd.DataFrame, np.ndarray]:
@@ -89,7 +91,7 @@ def check_sites(X: Any, columns: Sequence[str] = ("structure", "atom_index")) ->
     missing = [column for column in columns if column not in X.columns]
     if missing:
         raise ValueError(f"X lacks the site-table columns {missing}; it has {list(X.columns)[:12]}")
-    if not len(X):
+    if not len(X.index):
         raise ValueError("X has no rows; it must hold at least one site")
 
 
@@ -109,7 +111,10 @@ def _structure_runs(X: pd.DataFrame) -> tuple[list[int], list[int], list[Structu
     """Give the first row and the code of each run of one structure, and the distinct structures."""
     column = X["structure"].to_numpy(object)
     # Comparing addresses finds the runs of one object without a Python call for each row.
-    addresses = np.frombuffer(column.tobytes(), np.intp)
+    raw = column.tobytes()
+    if raw == raw[: column.itemsize] * len(column) and isinstance(column[0], Structure):
+        return [0], [0], [column[0]]
+    addresses = np.frombuffer(raw, np.intp)
     starts = [0, *((addresses[1:] != addresses[:-1]).nonzero()[0] + 1).tolist()]
     numbers: dict[Structure, int] = {}
     codes = [numbers.setdefault(column[start], len(numbers)) for start in starts]
