@@ -35,12 +35,12 @@ def map_sites(
         with naming_protein(X, group):
             return ready.pop(group.structure) if group.structure in ready else values_of(group)
 
-    result = np.empty(0)
     in_order = map_in_threads(named, groups, None if ready else n_jobs)
+    if len(groups) == 1:
+        (result,) = in_order
+        return result
+    result = np.empty(0)
     for group, values in zip(groups, in_order, strict=True):
-        if len(groups) == 1:
-            result = values
-            continue
         if not len(result):
             result = np.empty((len(X), *values.shape[1:]), values.dtype)
         result[group.rows] = values
@@ -135,13 +135,15 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         level, rows = self._level_and_rows(group)
         arrays = ready.pop(group.structure, None) or self._arrays(group.structure, blocks, level)
-        return np.concatenate(arrays, axis=1).take(rows, axis=0)
+        return np.concatenate(arrays, axis=1)[rows]
 
-    def _level_and_rows(self, group: SiteGroup) -> tuple[str, np.ndarray]:
+    def _level_and_rows(self, group: SiteGroup) -> tuple[str, np.ndarray | slice]:
         structure, _, atoms = group
         level = self._level()
         if level == "residue":
             return level, structure.atom_residue[atoms]
+        if level == "ca" and atoms.tobytes() == structure.alpha_carbons.tobytes():
+            return level, slice(None)
         if level == "ca" and (structure.atom_slot[atoms] == SLOT_CA).all():
             return level, structure.alpha_carbons.searchsorted(atoms)
         return "heavy", atoms

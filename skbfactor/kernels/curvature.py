@@ -7,6 +7,7 @@ import numpy as np
 from skbfactor.kernels.compilation import kernel
 from skbfactor.kernels.radial import (
     TILE,
+    TWELVE_DIGITS,
     exp_minus,
     kernel_table,
     make_tiles,
@@ -83,7 +84,9 @@ def _curvatures(
                 for j in range(padded):
                     # The gradient is slope * d and the Hessian is slope * I + bend * d d'.
                     t = factor * raised[j]
-                    value = 1.0 / (1.0 + t) if lorentz else exp_minus(factor, raised[j])
+                    value = (
+                        1.0 / (1.0 + t) if lorentz else exp_minus(factor, raised[j], TWELVE_DIGITS)
+                    )
                     rate = power * t * value if lorentz else power * t
                     slopes[j] = -rate * value * inverse[j]
                     bends[j] = slopes[j] * inverse[j] * (power - 2 - (1 + lorentz) * rate)
@@ -95,7 +98,9 @@ def _curvatures(
                     gx, gy, gz = gx + slopes[j] * u[j], gy + slopes[j] * v[j], gz + slopes[j] * w[j]
                     xx, yy, zz = xx + bent_u * u[j], yy + bent_v * v[j], zz + bends[j] * w[j] * w[j]
                     xy, xz, yz = xy + bent_u * v[j], xz + bent_u * w[j], yz + bent_v * w[j]
-                density -= (padded - count) * (1.0 if lorentz else exp_minus(0.0, 0.0))
+                density -= (padded - count) * (
+                    1.0 if lorentz else exp_minus(0.0, 0.0, TWELVE_DIGITS)
+                )
                 terms = (density, gx, gy, gz, xx + trace, yy + trace, zz + trace, xy, xz, yz)
                 for term in range(10):
                     sums[k, term] += terms[term]

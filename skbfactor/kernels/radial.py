@@ -24,13 +24,15 @@ _FEWEST_TO_SORT = 2048
 _NO_PAIR = 1e19  # a squared distance beyond every reach
 _CEILING = 1e60  # makes a term vanish, but leaves a product of four finite
 _LOG2_E = float(np.log2(np.e))
-# Interpolating 2 ** -t at Chebyshev points of [0, 1] gives 12 digits with 9 terms.
-_C = tuple(
-    np.polynomial.Chebyshev.interpolate(lambda t: 2.0**-t, 8, domain=[0, 1])
-    .convert(kind=np.polynomial.Polynomial, domain=[-1, 1])
-    .coef
-)
 
+
+def _halving_series(degree: int) -> tuple[float, ...]:
+    """Interpolate 2 ** -t at Chebyshev points of [0, 1]; the highest power comes first."""
+    fitted = np.polynomial.Chebyshev.interpolate(lambda t: 2.0**-t, degree, domain=[0, 1])
+    return tuple(fitted.convert(kind=np.polynomial.Polynomial, domain=[-1, 1]).coef[::-1])
+
+
+TEN_DIGITS, TWELVE_DIGITS = _halving_series(7), _halving_series(8)
 
 Four = tuple[float, float, float, float]
 
@@ -97,13 +99,13 @@ def kernel_table(
 
 
 @helper
-def exp_minus(factor: float, x: float) -> float:
+def exp_minus(factor: float, x: float, series: tuple[float, ...]) -> float:
     """Give exp(-factor * x), at most 1, in arithmetic that vectorises, unlike the C library's."""
     halvings = min((factor * _LOG2_E) * x, 1000.0)
     whole = np.floor(halvings)
-    t = halvings - whole
-    high = _C[5] + t * (_C[6] + t * (_C[7] + t * _C[8]))
-    value = _C[0] + t * (_C[1] + t * (_C[2] + t * (_C[3] + t * (_C[4] + t * high))))
+    value = series[0]
+    for k in range(1, len(series)):
+        value = value * (halvings - whole) + series[k]
     # Adding 2 ** 52 leaves a whole number in the low bits; it is then taken from the exponent.
     exponent = np.float64(whole + 2.0**52).view(np.int64) << 52
     return float(np.int64(np.float64(value).view(np.int64) - exponent).view(np.float64))
@@ -213,8 +215,8 @@ def _add_four(
         column = column + over_ab * (a + b) + over_cd * (c + d)
         a, b, c, d = over_ab * b, over_ab * a, over_cd * d, over_cd * c
     else:
-        a, b = exp_minus(factor, a), exp_minus(factor, b)
-        c, d = exp_minus(factor, c), exp_minus(factor, d)
+        a, b = exp_minus(factor, a, TEN_DIGITS), exp_minus(factor, b, TEN_DIGITS)
+        c, d = exp_minus(factor, c, TEN_DIGITS), exp_minus(factor, d, TEN_DIGITS)
         column += (a + b) + (c + d)
     return (totals[0] + a, totals[1] + b, totals[2] + c, totals[3] + d), column
 
