@@ -10,15 +10,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from joblib import Parallel, delayed
-
 from skbfactor.exceptions import InputError
 from skbfactor.features.cache import CACHE
 from skbfactor.io.entries import Entry, read_entries, sequence_entry
 from skbfactor.io.fasta import is_fasta, split_records
 from skbfactor.io.files import naming_file, protein_name, read_text
 from skbfactor.kernels.threads import kernel_threads
-from skbfactor.parallel import worker_count
+from skbfactor.parallel import map_in_workers, worker_count
 from skbfactor.parameters import import_extra
 
 _FASTA_NAME = re.compile(r"\.(fasta|fas|fa|faa|fsa|afa|seq)(\.txt)?(\.gz)?$", re.IGNORECASE)
@@ -92,7 +90,7 @@ def run_tasks(
     if scheduler is not None:
         yield from _run_on_cluster(work, tasks, scheduler)
     elif n_workers > 1 and len(tasks) >= _FEWEST_FOR_PROCESSES:
-        yield from Parallel(n_workers, return_as="generator")(map(delayed(work), tasks))
+        yield from map_in_workers(work, tasks, n_workers)
     else:  # starting processes would take longer, so the kernels get the cores
         for task in tasks:
             with kernel_threads(n_workers):

@@ -1,6 +1,10 @@
 """Sharing work among cores, through joblib."""
 
-from collections.abc import Callable, Iterator, Sequence
+import gc
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from multiprocessing import parent_process
 from numbers import Integral
 from typing import TypeVar
 
@@ -12,8 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _FEWEST_FOR_PROCESSES = 100  # starting a worker costs about as much as this many structures
-_BATCHES_A_WORKER = 12
-_LARGEST_BATCH = 32
+_LARGEST_BATCH = 48
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -55,7 +58,34 @@ def map_in_processes(
     """Apply `work`, which holds the interpreter lock, to each item, in order."""
     if not is_worth_processes(len(items), n_jobs):
         return map(work, items)
-    # `work` may hold a model, which is pickled once for each batch.
-    batch_size = min(len(items) // (_BATCHES_A_WORKER * worker_count(n_jobs)) + 1, _LARGEST_BATCH)
-    parallel = Parallel(n_jobs, return_as="generator", batch_size=batch_size, max_nbytes=None)
-    return parallel(map(delayed(work), items))
+    batches = _shrinking_batches(items, worker_count(n_jobs))
+    return chain.from_iterable(map_in_workers(partial(_map_batch, work), batches, n_jobs))
+
+
+def map_in_workers(
+    work: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None
+) -> Iterator[Result]:
+    """Send each item to a worker process, and yield the results in order."""
+    parallel = Parallel(n_jobs, return_as="generator", max_nbytes=None)
+    return parallel(delayed(_work_then_settle)(work, item) for item in items)
+
+
+def _shrinking_batches(items: Sequence[Item], n_workers: int) -> Iterator[Sequence[Item]]:
+    """Start large, since a model is pickled for each batch; end small, to finish together."""
+    start = 0
+    while start < len(items):
+        size = min((len(items) - start) // (2 * n_workers) + 2, _LARGEST_BATCH)
+        yield items[start : start + size]
+        start += size
+
+
+def _map_batch(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
+    return list(map(work, batch))
+
+
+def _work_then_settle(work: Callable[[Item], Result], item: Item) -> Result:
+    """Hide the imports from the garbage collection that joblib's workers may run every second."""
+    result = work(item)
+    if parent_process() and not gc.get_freeze_count():
+        gc.freeze()
+    return result

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,13 @@ from sklearn.utils import Tags
 
 from skbfactor.exceptions import InputError
 from skbfactor.features.cache import CACHE
-from skbfactor.parallel import is_worth_processes, map_in_processes, map_in_threads
+from skbfactor.parallel import is_worth_processes, map_in_processes, map_in_threads, worker_count
 from skbfactor.structure.residues import SLOT_CA
 from skbfactor.structure.sites import SiteGroup, check_sites, naming_protein, structure_groups
 from skbfactor.structure.structure import Structure
 
 Result = TypeVar("Result")
+Sharing = Literal["threads", "processes", "none"]
 
 
 def map_sites(
@@ -86,7 +87,10 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
     """
 
     n_jobs: int | None
-    _prefers_processes = False  # for a slow `_compute` that holds the interpreter lock
+
+    def _sharing(self) -> Sharing:
+        """Give "processes" if `_compute` holds the interpreter lock; "none" if it is quick, too."""
+        return "threads"
 
     def _level(self) -> str:
         """Give "ca" if C-alphas can be computed without the other atoms, else a fixed level."""
@@ -121,10 +125,10 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
     def values(self, X: pd.DataFrame) -> np.ndarray:
         """Give what `transform` does, but as an array whatever `set_output` says."""
         blocks = self._blocks()
-        ready = self._computed_ahead(X, blocks) if self._prefers_processes and self.n_jobs else {}
-        return map_sites(
-            X, lambda group: self._site_values(group, blocks, ready), None if ready else self.n_jobs
-        )
+        sharing = self._sharing() if worker_count(self.n_jobs) > 1 else "none"
+        ready = self._computed_ahead(X, blocks) if sharing == "processes" else {}
+        n_jobs = None if ready or sharing == "none" else self.n_jobs
+        return map_sites(X, lambda group: self._site_values(group, blocks, ready), n_jobs)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of `transform`."""

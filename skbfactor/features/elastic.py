@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skbfactor.features.base import SiteFeaturizer, standardized
+from skbfactor.features.base import Sharing, SiteFeaturizer, standardized
 from skbfactor.kernels.cholesky import Stiffness
 from skbfactor.kernels.elastic import SPRINGS, fluctuations, spring_network
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice, check_positives
@@ -70,6 +70,11 @@ class GNMFeaturizer(SiteFeaturizer):
         return spring_network(
             points, len(nodes), cutoff=cutoff, springs=self.springs, directed=self.anisotropic
         )
+
+    def _sharing(self) -> Sharing:
+        # A plain GNM is solved in less time than it takes to hand a structure over.
+        is_plain = (self.springs, self.anisotropic, self.atoms) == ("cutoff", False, "ca")
+        return "none" if is_plain else "processes"
 
     def _level(self) -> str:
         return self.atoms

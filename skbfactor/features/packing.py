@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from skbfactor.features.base import SiteFeaturizer
+from skbfactor.features.base import Sharing, SiteFeaturizer
 from skbfactor.features.contact_graph import ContactGraph
 from skbfactor.features.packing_atoms import alpha_trace, chain_neighbors
-from skbfactor.features.packing_residues import Columns
+from skbfactor.features.packing_residues import Columns, stacked
 from skbfactor.kernels.runs import run_means
 from skbfactor.kernels.threads import side_by_side
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice
@@ -44,14 +44,15 @@ class PackingFeaturizer(SiteFeaturizer):
     (198, 92)
     """
 
-    _prefers_processes = True
-
     def __init__(
         self, *, environment: str = "isolated", atoms: str = "heavy", n_jobs: int | None = None
     ) -> None:
         self.environment = environment
         self.atoms = atoms
         self.n_jobs = n_jobs
+
+    def _sharing(self) -> Sharing:
+        return "processes"
 
     def _blocks(self) -> list[Hashable]:
         check_choice("environment", self.environment, ENVIRONMENTS)
@@ -66,10 +67,12 @@ class PackingFeaturizer(SiteFeaturizer):
         if self.atoms == "ca":
             structure, rows = alpha_trace(structure), structure.nearest_alpha(rows)
         graph = ContactGraph(structure, self.environment, is_trace=self.atoms == "ca")
-        return [np.column_stack(list(_columns(graph, rows).values())).astype(np.float32)]
+        by_atom, by_residue = map(stacked, _columns(graph))
+        return [np.hstack([by_atom[rows], by_residue[structure.atom_residue[rows]]])]
 
 
-def _columns(graph: ContactGraph, rows: np.ndarray) -> Columns:
+def _columns(graph: ContactGraph) -> tuple[Columns, Columns]:
+    """Give the columns of atoms and of residues."""
     structure = graph.structure
     by_atom, by_residue = side_by_side([graph.atom_columns, graph.residue_columns], graph.n_atoms)
     partners = graph.partners.graph
@@ -87,14 +90,11 @@ def _columns(graph: ContactGraph, rows: np.ndarray) -> Columns:
         by_residue[f"around_{name}"] = around / np.bincount(partners.rows, weights)
     by_residue["residue_type"] = structure.residue_type
     by_atom["atom_slot"] = structure.atom_slot
-    residue = structure.atom_residue[rows]
-    return {name: values[rows] for name, values in by_atom.items()} | {
-        name: values[residue] for name, values in by_residue.items()
-    }
+    return by_atom, by_residue
 
 
 @cache
 def _column_names() -> list[str]:
     """Describe one lone atom, so that the names cannot drift from the columns."""
     lone = replace(structure_from_sequence("G"), coordinates=np.zeros((1, 3)))
-    return list(_columns(ContactGraph(lone, "isolated"), lone.alpha_carbons))
+    return [name for columns in _columns(ContactGraph(lone, "isolated")) for name in columns]

@@ -20,6 +20,10 @@ _CHI_SLOTS = np.lib.stride_tricks.sliding_window_view(np.array([0, 1, 4, 5, 6, 7
 Columns = dict[str, np.ndarray]
 
 
+def stacked(columns: Columns) -> np.ndarray:
+    return np.array(list(columns.values()), np.float32).T.copy()
+
+
 def backbone_dihedrals(structure: Structure) -> np.ndarray:
     """Give phi, psi and omega of each residue as cos + i sin; 0 where one is not defined."""
     table = np.vstack([structure.slot_table(), np.full(residues.N_SLOTS, -1)])

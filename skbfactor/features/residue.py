@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skbfactor.features.base import SiteFeaturizer
+from skbfactor.features.base import Sharing, SiteFeaturizer
 from skbfactor.features.packing_residues import backbone_dihedrals
 from skbfactor.kernels.neighbors import neighbors_within
 from skbfactor.parameters import ENVIRONMENTS, check_choice, check_choices
@@ -54,8 +54,6 @@ class ResidueFeaturizer(SiteFeaturizer):
     array([1.9])
     """
 
-    _prefers_processes = True
-
     def __init__(
         self,
         features: Sequence[str] = (
@@ -69,6 +67,9 @@ class ResidueFeaturizer(SiteFeaturizer):
         self.features = features
         self.environment = environment
         self.n_jobs = n_jobs
+
+    def _sharing(self) -> Sharing:
+        return "processes"
 
     def _blocks(self) -> list[Hashable]:
         check_choice("environment", self.environment, ENVIRONMENTS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +12,7 @@ from skbfactor.exceptions import InputError
 from skbfactor.features.cache import CACHE
 from skbfactor.features.contact_graph import ContactGraph
 from skbfactor.features.packing_atoms import alpha_trace
-from skbfactor.features.packing_residues import Columns
+from skbfactor.features.packing_residues import stacked
 from skbfactor.kernels.threads import side_by_side
 from skbfactor.models.networks.architectures import message_passing
 from skbfactor.models.networks.base import NetworkRegressor, chain_arrays, features_at
@@ -29,10 +30,6 @@ _DESCRIPTORS = (
 # A ligand atom's type is its element: C, N, O, P, S, a halogen, or anything else (a metal).
 _ELEMENT_SLOTS = np.full(256, 6)
 _ELEMENT_SLOTS[[6, 7, 8, 15, 16, 9, 17, 35, 53]] = [0, 1, 2, 3, 4, 5, 5, 5, 5]
-
-
-def _stacked(columns: Columns) -> np.ndarray:
-    return np.array(list(columns.values()), np.float32).T.copy()
 
 
 class GraphNetworkRegressor(NetworkRegressor):
@@ -191,13 +188,12 @@ class GraphNetworkRegressor(NetworkRegressor):
 
     def _describe(self, structure: Structure, names: list[str]) -> list[np.ndarray]:
         graph = ContactGraph(structure, self.environment, is_trace=self.atoms == "ca")
+        no_motion = partial(np.zeros, graph.n_atoms, np.float32)
         jobs: list[Callable[[], Any]] = [
-            lambda: _stacked(graph.atom_columns()),
-            lambda: _stacked(graph.residue_columns()),
+            lambda: stacked(graph.atom_columns()),
+            lambda: stacked(graph.residue_columns()),
             lambda: graph.edges(self.n_neighbors),
-            graph.chain_motion
-            if self.motion_share
-            else lambda: np.zeros(graph.n_atoms, np.float32),
+            graph.chain_motion if self.motion_share else no_motion,
             graph.nearest_atoms,
         ]
         atoms, nodes, edges, motion, nearest = side_by_side(jobs, structure.n_atoms)
