@@ -15,9 +15,9 @@ from skbfactor.kernels.compilation import kernel
 from skbfactor.kernels.dissection import Front, dissect
 from skbfactor.kernels.neighbors import Neighbors
 from skbfactor.kernels.threads import side_by_side
+from skbfactor.kernels.triangles import invert_factor
 
 _LEAF_ROWS = 192
-_STEADYING_ROWS = 48
 _ZERO_PIVOT = 1e-9  # relative to the largest diagonal entry
 
 
@@ -113,7 +113,11 @@ class PseudoInverse:
             children.append((step, self._rows(place[child.boundary])))
             _exchange(dense, children[-1][1], update, True)
 
-        inverse_factor = self._invert_factor(dense[:split, :split], rows)
+        tolerance = 0.0 if self._definite else _ZERO_PIVOT * self._pin
+        inverse_factor, pinned = invert_factor(
+            dense[:split, :split], tolerance, self._pin, is_scalar=self.block_size == 1
+        )
+        self._pinned += rows[pinned].tolist()
         half = transfer = dense[:split, split:].T
         if half.size:
             half = blas.dtrmm(1.0, inverse_factor, half, side=1, lower=1, trans_a=1)
@@ -121,31 +125,6 @@ class PseudoInverse:
         update = half @ half.T
         np.subtract(dense[split:, split:], update, out=update)
         return _Step(rows[:split], rows[split:], inverse_factor, transfer, children), update
-
-    def _invert_factor(self, block: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """Give inv(L) for a pivot block, after pinning the rows that make it singular."""
-        if not len(block):
-            return np.empty((0, 0))
-        tolerance = 0.0 if self._definite else _ZERO_PIVOT * self._pin
-        factor, failed_at = lapack.dpotrf(block.T, lower=1)
-        weak = factor.diagonal()[: failed_at - 1 if failed_at else None] ** 2 <= tolerance
-        n_sound = weak.argmax() if weak.any() else failed_at - 1 if failed_at else len(block)
-        if n_sound == len(block) - 1:  # the usual end of a scalar network: nothing to redo
-            factor[-1, -1] = np.sqrt(self._pin)
-            self._pinned.append(rows[n_sound])
-        elif n_sound < len(block):
-            # Pivoting chooses the rows to pin, among enough nodes to hold a rigid body steady.
-            start = max(n_sound - _STEADYING_ROWS, 0)
-            side = block[start:, :start]
-            if start:
-                side = blas.dtrsm(1.0, factor[:start, :start], side, side=1, lower=1, trans_a=1)
-            rest = block[start:, start:] - side @ side.T
-            _, order, rank, _ = lapack.dpstrf(rest, tol=tolerance, lower=1)
-            loose = order[rank if rest.max() > tolerance else 0 :] - 1
-            rest[loose, loose] += self._pin
-            self._pinned += rows[start + loose].tolist()
-            factor[start:, :start], factor[start:, start:] = side, lapack.dpotrf(rest, lower=1)[0]
-        return _invert_lower(factor)
 
     def _solve(self, vectors: np.ndarray) -> np.ndarray:
         solution = np.array(vectors, np.float64)
@@ -190,36 +169,6 @@ class PseudoInverse:
 def _worth(front_rows: int) -> int:
     """Give the work below a front as rows of a kernel; threads pay from a front of about 450."""
     return front_rows**2 // 100
-
-
-def _invert_lower(factor: np.ndarray) -> np.ndarray:
-    """Invert a lower triangle in place. A leaf's is mostly zeros, which LAPACK cannot skip."""
-    if len(factor) > 2 * _LEAF_ROWS:
-        return lapack.dtrtri(factor, lower=1, overwrite_c=1)[0]
-    _invert_upper(factor.T)
-    return factor
-
-
-@kernel
-def _invert_upper(upper: np.ndarray) -> None:
-    """Turn each row, from the last, into a sum of the finished rows at its non-zero entries."""
-    size = len(upper)
-    sources, weights = np.empty(size + 4, np.int64), np.empty(size + 4)
-    for i in range(size - 1, -1, -1):
-        row, count = upper[i], 0
-        row[i] = 1 / row[i]
-        for k in range(i + 1, size):
-            sources[count], weights[count] = k, -row[i] * row[k]
-            count += row[k] != 0
-            row[k] = 0
-        for spare in range(count, count + 4):
-            sources[spare], weights[spare] = size - 1, 0
-        for t in range(0, count, 4):  # four at a time, to write the row less often
-            a, b = upper[sources[t]], upper[sources[t + 1]]
-            c, d = upper[sources[t + 2]], upper[sources[t + 3]]
-            of_a, of_b, of_c, of_d = weights[t], weights[t + 1], weights[t + 2], weights[t + 3]
-            for j in range(np.uint64(sources[t]), np.uint64(size)):
-                row[j] += of_a * a[j] + of_b * b[j] + of_c * c[j] + of_d * d[j]
 
 
 @kernel

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skbfactor.kernels.compilation import kernel
 from skbfactor.kernels.neighbors import Neighbors
 
 _CUT_QUANTILES = np.linspace(0.3, 0.7, 9)
@@ -38,9 +39,7 @@ def dissect(graph: Neighbors, positions: np.ndarray, leaf_size: int) -> Front:
     heights = _DIRECTIONS @ positions.T
     # A node is in the separator at height h if it lies below h and a neighbour does not.
     reach = heights.copy()
-    linked = np.flatnonzero(graph.counts)
-    for height, farthest in zip(heights, reach, strict=True) if len(linked) else ():
-        farthest[linked] = np.maximum.reduceat(height.take(graph.indices), graph.starts[linked])
+    _raise_to_neighbors(*graph, heights, reach)
     return _split(nodes, graph, heights, reach, leaf_size)
 
 
@@ -49,20 +48,51 @@ def _split(
 ) -> Front:
     pivots, children = nodes, []
     if len(nodes) > leaf_size:
-        own, farthest = heights[:, nodes], reach[:, nodes]
-        cuts = np.sort(own)[:, (_CUT_QUANTILES * len(nodes)).astype(int), None]
-        below = own[:, None] < cuts
-        inside = below & (farthest[:, None] < cuts)
-        n_below, n_inside = below.sum(axis=2), inside.sum(axis=2)
+        own, farthest = heights.take(nodes, axis=1), reach.take(nodes, axis=1)
+        cuts = np.sort(own).take((_CUT_QUANTILES * len(nodes)).astype(int), axis=1)
+        n_below, n_inside = _count_below(own, cuts), _count_below(farthest, cuts)
         cost = (n_below - n_inside + 1) / (n_inside * (len(nodes) - n_below) + 1e-9)
         best = np.unravel_index(cost.argmin(), cost.shape)
         if n_inside[best] > len(nodes) // 16:
-            pivots = nodes[below[best] & ~inside[best]]
-            parts = nodes[inside[best]], nodes[~below[best]]
+            below, inside = own[best[0]] < cuts[best], farthest[best[0]] < cuts[best]
+            pivots, parts = nodes[below & ~inside], (nodes[inside], nodes[~below])
             children = [_split(part, graph, heights, reach, leaf_size) for part in parts]
     is_coupled = np.zeros(heights.shape[1], bool)
-    is_coupled[graph.indices[graph.entries(pivots)]] = True
+    _mark_neighbors(*graph, pivots, is_coupled)
     for child in children:
         is_coupled[child.boundary] = True
     is_coupled[nodes] = False
     return Front(pivots, np.flatnonzero(is_coupled), children)
+
+
+@kernel
+def _raise_to_neighbors(
+    starts: np.ndarray, indices: np.ndarray, heights: np.ndarray, reach: np.ndarray
+) -> None:
+    for direction in range(len(heights)):
+        for node in range(len(starts) - 1):
+            farthest = reach[direction, node]
+            for entry in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+                farthest = max(farthest, heights[direction, np.uint32(indices[entry])])
+            reach[direction, node] = farthest
+
+
+@kernel
+def _count_below(heights: np.ndarray, cuts: np.ndarray) -> np.ndarray:
+    counts = np.empty(cuts.shape, np.int64)
+    for direction in range(len(cuts)):
+        for cut in range(cuts.shape[1]):
+            count = 0
+            for node in range(heights.shape[1]):
+                count += heights[direction, node] < cuts[direction, cut]
+            counts[direction, cut] = count
+    return counts
+
+
+@kernel
+def _mark_neighbors(
+    starts: np.ndarray, indices: np.ndarray, nodes: np.ndarray, is_marked: np.ndarray
+) -> None:
+    for node in nodes:
+        for entry in range(starts[node], starts[node + 1]):
+            is_marked[indices[entry]] = True

@@ -27,13 +27,6 @@ class Neighbors(NamedTuple):
         """The query of each entry of `indices`."""
         return np.repeat(np.arange(len(self.starts) - 1, dtype=np.int32), self.counts)
 
-    def entries(self, rows: np.ndarray) -> np.ndarray:
-        """Give the places in `indices` that belong to these rows."""
-        counts = self.starts[rows + 1] - self.starts[rows]
-        return np.arange(counts.sum()) + np.repeat(
-            self.starts[rows] - counts.cumsum() + counts, counts
-        )
-
 
 def neighbors_within(points: np.ndarray, radius: float, n_queries: int | None = None) -> Neighbors:
     """List the other points closer than `radius` to each of the first `n_queries` points.
