@@ -63,6 +63,7 @@ SAVED = {
     "unpacked.pdb.gz": TEXT.encode(),
     "UPPER.PDB": TEXT.encode(),
     "no_extension": TEXT.encode(),
+    "plus_sign.pdb": TEXT.replace(" 13.120", "+13.120").encode(),
     "blank_lines.pdb": TEXT.replace("\n", "\n\n").encode(),
     "old_format.ent": "\n".join(
         put(line, 73, f"1HPV{k:4}") for k, line in enumerate(LINES)
@@ -268,6 +269,15 @@ def test_refusals_name_the_file_and_the_cause(tmp_path, cause):
     (tmp_path / "bad.pdb").write_bytes(REFUSED[cause])
     with pytest.raises(skb.InputError, match=rf"bad\.pdb: .*{cause}"):
         skb.load_sites(tmp_path / "bad.pdb")
+
+
+@given(st.sets(st.integers(0, len(ATOMS) - 1), min_size=1, max_size=3))
+def test_the_first_damaged_record_is_quoted(tmp_path_factory, rows):
+    path = tmp_path_factory.mktemp("p") / "damaged.pdb"
+    lines = [put(line, 62, "1O.00") if k in rows else line for k, line in enumerate(ATOMS)]
+    path.write_text("\n".join([*lines, "END"]))
+    with pytest.raises(skb.InputError, match=f"no valid B-factor.*{lines[min(rows)][:26]}"):
+        skb.load_sites(path)
 
 
 @given(st.integers(1, len(ATOMS) - 1), st.integers(1, 65))
