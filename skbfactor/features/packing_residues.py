@@ -16,6 +16,8 @@ _EXPECTED_ATOMS = np.array([*map(len, residues.RESIDUE_ATOMS), 0, 0, 0])
 # Counting along the side chain, each amino acid has this many chi angles.
 _N_CHI = np.array([0, 1, 2, 3, 2, 0, 2, 2, 4, 2, 3, 2, 2, 3, 4, 1, 1, 1, 2, 2, 0, 0, 0, 0])
 _CHI_SLOTS = np.lib.stride_tricks.sliding_window_view(np.array([0, 1, 4, 5, 6, 7, 8]), 4)
+_TWISTS = [[1, 4, 7, 10], [4, 7, 10, 13]]  # columns of `_backbone`
+_PHI_PSI_OMEGA = [[5, 6, 7, 8], [6, 7, 8, 9], [4, 5, 6, 7]]
 
 Columns = dict[str, np.ndarray]
 
@@ -26,29 +28,30 @@ def stacked(columns: Columns) -> np.ndarray:
 
 def backbone_dihedrals(structure: Structure) -> np.ndarray:
     """Give phi, psi and omega of each residue as cos + i sin; 0 where one is not defined."""
-    table = np.vstack([structure.slot_table(), np.full(residues.N_SLOTS, -1)])
-    trios = table[chain_neighbors(structure, (-1, 0, 1))][:, :, :3].reshape(-1, 9)
-    return dihedrals(structure.positions, trios[:, [[2, 3, 4, 5], [3, 4, 5, 6], [1, 2, 3, 4]]])
+    return dihedrals(structure.positions, _backbone(structure)[:, _PHI_PSI_OMEGA])
+
+
+def _backbone(structure: Structure) -> np.ndarray:
+    """Give N, CA and C of the five residues around each one, in 15 columns; -1 for none."""
+    table = np.vstack([structure.slot_table()[:, :3], np.full(3, -1)])
+    return table[chain_neighbors(structure, (-2, -1, 0, 1, 2))].reshape(-1, 15)
 
 
 def conformation_columns(structure: Structure) -> Columns:
     """Describe the local shape of the trace, of the backbone and of the side chain."""
-    positions, table = structure.positions, structure.slot_table()
-    alphas = np.append(table[:, residues.SLOT_CA], -1)[
-        chain_neighbors(structure, (-2, -1, 0, 1, 2))
-    ]
+    positions, table, backbone = structure.positions, structure.slot_table(), _backbone(structure)
+    alphas = backbone[:, residues.SLOT_CA :: 3]
     arms = unit(positions[alphas[:, [1, 3]]] - positions[alphas[:, [2]]])
     has_chi = np.arange(4) < _N_CHI[structure.residue_type, None]
-    chis = dihedrals(positions, table[:, _CHI_SLOTS]) * has_chi
-    twists = dihedrals(positions, alphas[:, [[0, 1, 2, 3], [1, 2, 3, 4]]])
-    angles = np.hstack([twists, backbone_dihedrals(structure), chis]).T
+    chis = np.where(has_chi[:, :, None], table[:, _CHI_SLOTS], -1)
+    angles = dihedrals(positions, np.hstack([backbone[:, _TWISTS + _PHI_PSI_OMEGA], chis])).T
     names = "twist_before", "twist_after", "phi", "psi", "omega", "chi1", "chi2", "chi3", "chi4"
     present = (table[:, : residues.SLOT_OXT] >= 0).sum(axis=1)
     return {
         "trace_bend": dot(arms[:, 0], arms[:, 1]) * (alphas[:, 1:4] >= 0).all(axis=1),
         **{f"cos_{name}": angle.real for name, angle in zip(names, angles, strict=True)},
         **{f"sin_{name}": angle.imag for name, angle in zip(names, angles, strict=True)},
-        **{f"eclipse_chi{k + 1}": (chis[:, k] ** 3).real for k in range(2)},
+        **{f"eclipse_chi{k + 1}": (angles[5 + k] ** 3).real for k in range(2)},
         "missing_atoms": np.sqrt(np.maximum(_EXPECTED_ATOMS[structure.residue_type] - present, 0)),
     }
 

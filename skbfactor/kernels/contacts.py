@@ -23,6 +23,8 @@ N_PAIR_SUMS = 12
 SIDE_CHAIN, POLAR, BACKBONE_N, BACKBONE_O = 1, 2, 4, 8  # bits of an atom's flags
 N_NEAREST = 10
 
+Point = tuple[float, float, float]
+
 
 class Partners(NamedTuple):
     """Which groups of atoms touch, and the entry of `graph` for each contact between atoms."""
@@ -39,10 +41,16 @@ def smooth_step(squared: float, inner: float, outer: float) -> float:
 
 
 @helper
-def offset_to(points: np.ndarray, i: int, j: int) -> tuple[float, float, float, float]:
-    """Give the vector from point i to point j, and its squared length."""
+def point_at(points: np.ndarray, i: int) -> Point:
+    """Copy a point out, since a loop that writes to any array would load it again each time."""
+    return points[i, 0], points[i, 1], points[i, 2]
+
+
+@helper
+def offset_to(points: np.ndarray, origin: Point, j: int) -> tuple[float, float, float, float]:
+    """Give the vector from `origin` to point j, and its squared length."""
     k = np.uint32(j)
-    x, y, z = points[k, 0] - points[i, 0], points[k, 1] - points[i, 1], points[k, 2] - points[i, 2]
+    x, y, z = points[k, 0] - origin[0], points[k, 1] - origin[1], points[k, 2] - origin[2]
     return x, y, z, x * x + y * y + z * z
 
 
@@ -128,36 +136,35 @@ def _sum_contacts(
     close: np.ndarray,
 ) -> None:
     for i in range(start, stop):
+        origin, own = point_at(points, i), flags[i]
         bonds = links = apolar = near_x = near_y = near_z = far_x = far_y = far_z = 0.0
         xy = xz = yz = 0.0
         n_close = 0
         xx = yy = zz = 0.3  # keeps the stiffness of an atom without contacts finite
         for contact in range(starts[i], starts[i + 1]):
             j, pair = indices[contact], np.uint32(entry[contact])
-            x, y, z, squared = offset_to(points, i, j)
+            x, y, z, squared = offset_to(points, origin, j)
             far, kind = smooth_step(squared, 5.5, REACH), relation[pair]
             atom_sums[i, 3 * kind + 1] += smooth_step(squared, 4.2, 6.5)
             atom_sums[i, 3 * kind + 2] += far
-            pair_sums[pair, 4 + 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)] += far
+            pair_sums[pair, 4 + 2 * (own & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)] += far
             far_x, far_y, far_z = far_x + far * x, far_y + far * y, far_z + far * z
             close[n_close] = contact
             n_close += squared < 5.0**2
         for k in range(n_close):
             j, pair = indices[close[k]], np.uint32(entry[close[k]])
-            x, y, z, squared = offset_to(points, i, j)
+            x, y, z, squared = offset_to(points, origin, j)
             near, kind = smooth_step(squared, 3.4, 5.0), relation[pair]
-            parts = 2 * (flags[i] & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)
+            parts = 2 * (own & SIDE_CHAIN) + (flags[j] & SIDE_CHAIN)
             atom_sums[i, 3 * kind] += near
             pair_sums[pair, parts] += near
             near_x, near_y, near_z = near_x + near * x, near_y + near * y, near_z + near * z
             weight = near * (kind > 0) / (squared + 1e-6)
             xx, yy, zz = xx + weight * x * x, yy + weight * y * y, zz + weight * z * z
             xy, xz, yz = xy + weight * x * y, xz + weight * x * z, yz + weight * y * z
-            role = (flags[i] & (BACKBONE_N | BACKBONE_O)) * 16 + (
-                flags[j] & (BACKBONE_N | BACKBONE_O)
-            )
+            role = (own & (BACKBONE_N | BACKBONE_O)) * 16 + (flags[j] & (BACKBONE_N | BACKBONE_O))
             is_counted = kind + (parts != 0) > 1  # not its own residue, nor the peptide bond
-            bond = smooth_step(squared, 2.9, 3.7) * (flags[i] & flags[j] & POLAR != 0) * is_counted
+            bond = smooth_step(squared, 2.9, 3.7) * (own & flags[j] & POLAR != 0) * is_counted
             link = smooth_step(squared, 2.1, 2.6) * is_counted
             donates, accepts = (
                 role == BACKBONE_N * 16 + BACKBONE_O,
@@ -166,7 +173,7 @@ def _sum_contacts(
             pair_sums[pair, 10 - 2 * donates - accepts] += bond
             pair_sums[pair, 11] += link
             bonds, links = bonds + bond, links + link
-            apolar += near * ((flags[i] | flags[j]) & POLAR == 0) * is_counted
+            apolar += near * ((own | flags[j]) & POLAR == 0) * is_counted
         minors = xx * yy - xy * xy + xx * zz - xz * xz + yy * zz - yz * yz
         determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - xz * yz) + xz * (xy * yz - xz * yy)
         atom_sums[i, 21], atom_sums[i, 22], atom_sums[i, 23] = bonds, links, apolar
@@ -210,9 +217,9 @@ def _nearest_contacts(
     distances, atoms = np.zeros(len(close) + N_NEAREST), np.zeros(len(close) + N_NEAREST, np.int64)
     keys = np.zeros(len(close))
     for i in range(start, stop):
-        n_close = 0
+        origin, n_close = point_at(points, i), 0
         for contact in range(starts[i], starts[i + 1]):
-            squared = offset_to(points, i, indices[contact])[3]
+            squared = offset_to(points, origin, indices[contact])[3]
             # The second term breaks ties, so that every contact gets a rank of its own.
             close[n_close], keys[n_close] = contact, squared + 1e-12 * n_close
             n_close += squared < (2.05**2 if relation[np.uint32(entry[contact])] < 2 else 6.0**2)
@@ -253,6 +260,7 @@ def rigid_block_springs(
         ),
         len(group),
     )
+    _mirror_springs(*partners.graph, springs)
     return springs
 
 
@@ -269,24 +277,37 @@ def _sum_springs(
     springs: np.ndarray,
     close: np.ndarray,
 ) -> None:
+    """Take each contact once, from its earlier atom, and fill the lower triangles."""
     for i in range(start, stop):
-        a, b, c = points[i, 0], points[i, 1], points[i, 2]
-        n_close = 0
+        a, b, c = origin = point_at(points, i)
+        own, n_close = own_entry[i], 0
         for contact in range(starts[i], starts[i + 1]):
             close[n_close] = contact
-            is_close = offset_to(points, i, indices[contact])[3] < 6.0**2
-            n_close += is_close & (entry[contact] != own_entry[i])
+            is_close = offset_to(points, origin, indices[contact])[3] < 6.0**2
+            n_close += is_close & (entry[contact] != own) & (indices[contact] > i)
         for k in range(n_close):
             j = np.uint32(indices[close[k]])
-            x, y, z, squared = offset_to(points, i, j)
+            x, y, z, squared = offset_to(points, origin, j)
             touch = grip[i] * grip[j] * smooth_step(squared, 3.0, 6.0)
             weight = (touch + 3 * smooth_step(squared, 2.1, 2.6)) / (squared + 1e-6)
             line = (x, y, z, b * z - c * y, c * x - a * z, a * y - b * x)
+            pair = np.uint32(entry[close[k]])
             for row in range(6):
-                scaled, pair = weight * line[row], np.uint32(entry[close[k]])
-                springs[pair, row, 0] += scaled * line[0]
-                springs[pair, row, 1] += scaled * line[1]
-                springs[pair, row, 2] += scaled * line[2]
-                springs[pair, row, 3] += scaled * line[3]
-                springs[pair, row, 4] += scaled * line[4]
-                springs[pair, row, 5] += scaled * line[5]
+                for column in range(6):
+                    if column <= row:  # loops of fixed length are unrolled
+                        springs[pair, row, column] += weight * line[row] * line[column]
+
+
+@kernel
+def _mirror_springs(starts: np.ndarray, partners: np.ndarray, springs: np.ndarray) -> None:
+    """Make each block symmetric, and give it to the later group of its pair too."""
+    for group in range(len(starts) - 1):
+        for pair in range(starts[group], starts[group + 1]):
+            source, other = pair, partners[pair]
+            if other < group:
+                for reverse in range(starts[other], starts[other + 1]):
+                    source = reverse if partners[reverse] == group else source
+            for row in range(6):
+                for column in range(row + 1):
+                    value = springs[source, row, column]
+                    springs[pair, row, column] = springs[pair, column, row] = value

@@ -30,7 +30,7 @@ def message_passing(
     inputs = [pooled, net.take(atoms, graph["residue_anchor"]), graph["residue_features"]]
     state = net.dense("residue", xp.concatenate(inputs, axis=1), width)
     state += net.embed("residue_type", graph["residue_type"], N_RESIDUE_TYPES, width)
-    edges = net.relu(net.dense("edge", graph["residue_edges"], _EDGE_WIDTH, gain=3.0))
+    edges = net.rectified("edge", graph["residue_edges"], _EDGE_WIDTH, gain=3.0)
     for layer in range(n_layers):
         name, normal = f"layer{layer}", net.normalize(state)
         messages = _residue_messages(net, name, normal, edges, graph)
@@ -55,21 +55,20 @@ def _residue_messages(net: Layers, name: str, state: Array, edges: Array, graph:
     sender = net.dense(f"{name}.sender", state, width, gain=0.7, bias=False)
 
     def receive(rows: slice) -> Array:
-        messages = net.dense(f"{name}.edge", edges[rows], width, bias=False)
-        messages += net.take(sender, graph["residue_neighbors"][rows])
-        messages += receiver[rows, None]
-        return net.weighted_sums(graph["residue_gates"][rows, None], net.relu(messages))
+        along = net.dense(f"{name}.edge", edges[rows], width, bias=False)
+        gates, neighbors = graph["residue_gates"][rows], graph["residue_neighbors"][rows]
+        return net.message_sums(gates, along, receiver[rows], sender, neighbors)
 
     return net.in_chunks(receive, len(state), _EDGES_AT_ONCE // 4 // edges.shape[1]) * 0.2
 
 
 def _atom_messages(net: Layers, name: str, atoms: Array, graph: Graph) -> Array:
     normal, width = net.normalize(atoms), atoms.shape[1]
-    sender = net.relu(net.dense(f"{name}.sender", normal, width // 2, gain=1.4))
+    sender = net.rectified(f"{name}.sender", normal, width // 2, gain=1.4)
 
     def receive(rows: slice) -> Array:
-        nearest = net.take(sender, graph["atom_neighbors"][rows])
-        messages = net.weighted_sums(graph["atom_weights"][rows], nearest)
+        weights, neighbors = graph["atom_weights"][rows], graph["atom_neighbors"][rows]
+        messages = net.neighbor_sums(weights, sender, neighbors)
         return net.feed_forward(
             name, net.xp.concatenate([normal[rows], messages], axis=1), width, width
         )

@@ -124,10 +124,8 @@ def _pair_logits(net: Layers, sides: Sequence[Array], first: Array, second: Arra
     hidden = net.embed("separation", separation, n_bins, _PAIR_WIDTH) * 5
     hidden += left[:, :_PAIR_WIDTH] + right[:, :_PAIR_WIDTH]
     hidden += left[:, _PAIR_WIDTH:] * right[:, _PAIR_WIDTH:] * 0.3
-    return (
-        net.dense("pair", net.relu(hidden), 2, gain=0.3)
-        + net.embed("prior", separation, n_bins, 2) * 3
-    )
+    hidden = net.relu(hidden, np.zeros(_PAIR_WIDTH, np.float32))
+    return net.dense("pair", hidden, 2, gain=0.3) + net.embed("prior", separation, n_bins, 2) * 3
 
 
 def _sampled_graphs(structure: Structure) -> list[Graph]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skbfactor.kernels import messages
 from skbfactor.kernels.threads import side_by_side
 
 Array = Any  # a NumPy or a JAX array
@@ -13,9 +14,14 @@ Weights = dict[str, Array]
 Graph = dict[str, Array]
 """Arrays named after their first axis: "atom_...", "residue_..." or "chain_..."."""
 
+SQUARE_FLOOR = 1e-4
+
 
 class Layers:
-    """Apply stored weights with NumPy. Training overrides the namespace, sums and dropout."""
+    """Apply stored weights with NumPy.
+
+    Training overrides the namespace, dropout, and the kernels, which JAX cannot differentiate.
+    """
 
     xp: Any = np
 
@@ -35,19 +41,32 @@ class Layers:
             result += self.weight(f"{name}.bias", (width,), 0.0)
         return result
 
+    def rectified(
+        self, name: str, x: Array, width: int, context: Array = None, *, gain: float
+    ) -> Array:
+        """Give the positive part of a dense layer's output plus `context`."""
+        inner = self.dense(name, x, width, gain=gain, bias=False)
+        if context is not None:
+            inner += context
+        return self.relu(inner, self.weight(f"{name}.bias", (width,), 0.0))
+
     def embed(self, name: str, codes: Array, n_codes: int, width: int) -> Array:
         return self.take(self.weight(f"{name}.table", (n_codes, width), 0.3), codes)
 
     def take(self, x: Array, rows: Array) -> Array:
         return x.take(rows, axis=0, mode="clip")
 
-    def relu(self, x: Array) -> Array:
-        """Rectify `x`, which may be overwritten."""
-        return np.maximum(x, np.zeros(x.shape[-1], x.dtype), out=x)
+    def relu(self, x: Array, bias: Array) -> Array:
+        """Rectify `x + bias`; `x` may be overwritten."""
+        rows = x.reshape(-1, len(bias))
+        messages.shift_and_rectify(rows, bias)
+        return rows.reshape(x.shape)
 
     def normalize(self, x: Array) -> Array:
-        squares = self.xp.einsum("ni,ni->n", x, x)
-        return x * ((squares / x.shape[-1] + 1e-4) ** -0.5)[:, None]
+        """Scale each row to a mean square of 1."""
+        normal = np.empty_like(x)
+        messages.normalize_rows(x, SQUARE_FLOOR, normal)
+        return normal
 
     def dropout(self, x: Array) -> Array:
         return x
@@ -57,12 +76,24 @@ class Layers:
         return x
 
     def sums(self, x: Array, groups: Array, n_groups: int) -> Array:
-        """Sum the rows of each group; the groups are sorted and none is empty."""
-        return np.add.reduceat(x, groups.searchsorted(np.arange(n_groups)))
+        """Sum the rows of each group; the groups are sorted."""
+        sums = np.zeros((n_groups, x.shape[1]), np.float32)
+        messages.add_to_groups(x, groups, sums)
+        return sums
 
-    def weighted_sums(self, weights: Array, x: Array) -> Array:
-        """Sum (n, k, width) rows under each of (n, h, k) weights, giving (n, h * width)."""
-        return (weights @ x).reshape(len(x), -1)
+    def neighbor_sums(self, weights: Array, x: Array, neighbors: Array) -> Array:
+        """Sum (n, k) rows of `x` under each of (n, h, k) weights, giving (n, h * width)."""
+        sums = np.zeros((*weights.shape[:2], x.shape[1]), np.float32)
+        messages.add_neighbors(weights, x, neighbors, sums)
+        return sums.reshape(len(sums), -1)
+
+    def message_sums(
+        self, gates: Array, edges: Array, receivers: Array, senders: Array, neighbors: Array
+    ) -> Array:
+        """Sum gate * relu(edge + sender + receiver) over each node's neighbours."""
+        sums = np.zeros_like(receivers)
+        messages.add_messages(gates, edges, receivers, senders, neighbors, sums)
+        return sums
 
     def in_chunks(self, compute: Callable[[slice], Array], n_rows: int, size: int) -> Array:
         jobs = [partial(compute, slice(row, row + size)) for row in range(0, n_rows, size)]
@@ -78,10 +109,8 @@ class Layers:
         *,
         noisy: bool = True,
     ) -> Array:
-        inner = self.dense(f"{name}.in", x, hidden, gain=1.4)
-        if context is not None:
-            inner += context
-        result = self.dense(f"{name}.out", self.relu(inner), width, gain=0.3)
+        inner = self.rectified(f"{name}.in", x, hidden, context, gain=1.4)
+        result = self.dense(f"{name}.out", inner, width, gain=0.3)
         return self.dropout(result) if noisy else result
 
     def context(self, name: str, x: Array, graph: Graph, width: int) -> Array:

@@ -38,7 +38,7 @@ def contact_design(graph: Graph) -> Design:
     pooled = net.sums(atoms, graph["atom_residue"], len(gates)) / graph["residue_size"][:, None]
     own = np.hstack([pooled, graph["residue_features"]])
     shares = gates / (gates.sum(axis=1, keepdims=True) + 1)
-    around = net.weighted_sums(shares[:, None], net.take(own, graph["residue_neighbors"]))
+    around = net.neighbor_sums(shares[:, None], own, graph["residue_neighbors"])
     residues = np.hstack([own, around])
     atoms = np.hstack([atoms, graph["atom_type"][:, None] % N_SLOTS == np.arange(N_SLOTS)])
     alphas = atoms[graph["residue_anchor"][:n_protein]]

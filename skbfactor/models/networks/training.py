@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from skbfactor.models.networks.layers import Array, FreshLayers, Graph, Layers, Weights
+from skbfactor.models.networks.layers import (
+    SQUARE_FLOOR,
+    Array,
+    FreshLayers,
+    Graph,
+    Layers,
+    Weights,
+)
 from skbfactor.parameters import import_extra
 
 jax, optax = import_extra("jax", "train"), import_extra("optax", "train")
@@ -44,8 +51,11 @@ class TrainingLayers(Layers):
         super().__init__(weights)
         self._key, self._rate = key, rate
 
-    def relu(self, x: Array) -> Array:
-        return jax.nn.relu(x)
+    def relu(self, x: Array, bias: Array) -> Array:
+        return jax.nn.relu(x + bias)
+
+    def normalize(self, x: Array) -> Array:
+        return x * jax.lax.rsqrt((x * x).mean(axis=1, keepdims=True) + SQUARE_FLOOR)
 
     def dropout(self, x: Array) -> Array:
         self._key, key = jax.random.split(self._key)
@@ -55,6 +65,15 @@ class TrainingLayers(Layers):
         if n_groups <= 256:  # a product is faster than many additions to the same few rows
             return jax.nn.one_hot(groups, n_groups, axis=0) @ x
         return jax.ops.segment_sum(x, groups, n_groups, indices_are_sorted=True)
+
+    def neighbor_sums(self, weights: Array, x: Array, neighbors: Array) -> Array:
+        return (weights @ self.take(x, neighbors)).reshape(len(neighbors), -1)
+
+    def message_sums(
+        self, gates: Array, edges: Array, receivers: Array, senders: Array, neighbors: Array
+    ) -> Array:
+        messages = self.relu(edges + self.take(senders, neighbors), receivers[:, None])
+        return (gates[:, None] @ messages)[:, 0]
 
     def in_chunks(self, compute: Callable[[slice], Array], n_rows: int, size: int) -> Array:
         return compute(slice(None))
