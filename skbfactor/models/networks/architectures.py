@@ -1,7 +1,5 @@
 """The forward passes."""
 
-import numpy as np
-
 from skbfactor.models.networks.layers import Array, Graph, Layers
 from skbfactor.structure.residues import N_RESIDUE_TYPES, N_SLOTS
 
@@ -9,6 +7,8 @@ N_ATOM_TYPES = N_RESIDUE_TYPES * N_SLOTS
 N_PLACE_FEATURES = 7
 _EDGE_WIDTH = 32
 _EDGES_AT_ONCE = 8192  # bounds memory, and keeps the edge arrays in the processor's cache
+_TAPS, _DILATIONS = (-2, -1, 1, 2), (1, 2, 1, 4, 1, 12)
+_REACH = max(_TAPS) * max(_DILATIONS)
 
 
 def message_passing(
@@ -83,14 +83,19 @@ def convolutions(net: Layers, graph: Graph, *, width: int, n_layers: int) -> Arr
     place, added = xp.split(graph["residue_features"], [N_PLACE_FEATURES], axis=1)
     state = net.dense("residue", xp.concatenate([place, net.dropout(added)], axis=1), width)
     state += net.embed("residue_type", graph["residue_type"], N_RESIDUE_TYPES, width) * 3
+    margin = xp.zeros((_REACH, width // 2), state.dtype)
+    chains = xp.concatenate([xp.full(_REACH, -1), chain, xp.full(_REACH, -1)])
+    in_chain = {
+        start: (chains[start : start + len(chain)] == chain)[:, None].astype(state.dtype)
+        for start in {_REACH + tap * dilation for tap in _TAPS for dilation in _DILATIONS}
+    }
     for layer in range(n_layers):
         name, normal = f"layer{layer}", net.normalize(state)
         narrow = net.dense(f"{name}.narrow", normal, width // 2)
-        taps = [normal]
-        for offset in (np.array([-2, -1, 1, 2]) * (1, 2, 1, 4, 1, 12)[layer % 6]).tolist():
-            wanted = np.arange(len(chain)) + offset
-            in_chain = (xp.roll(chain, -offset) == chain) & (wanted >= 0) & (wanted < len(chain))
-            taps.append(xp.roll(narrow, -offset, axis=0) * in_chain[:, None])
+        padded, taps = xp.concatenate([margin, narrow, margin]), [normal]
+        for tap in _TAPS:
+            start = _REACH + tap * _DILATIONS[layer % len(_DILATIONS)]
+            taps.append(padded[start : start + len(chain)] * in_chain[start])
         context = net.context(f"{name}.context", narrow, graph, width)
         state += net.feed_forward(name, xp.concatenate(taps, axis=1), width, width, context)
     return net.normalize(state)
