@@ -126,24 +126,33 @@ def batches() -> None:
 
 
 def threads() -> None:
-    many, large = (skb.load_sites(paths, atoms="heavy") for paths in (xray_paths("test"), LARGE))
+    many = xray_paths("test")
+    tables = {
+        "200 structures, C-alphas": skb.load_sites(many),
+        "200 structures, heavy atoms": skb.load_sites(many, atoms="heavy"),
+        "5AEW alone, heavy atoms": skb.load_sites(LARGE, atoms="heavy"),
+    }
     featurizers = skb.GraphletFeaturizer, skb.MDGCurvatureFeaturizer, skb.PackingFeaturizer
-    jobs = {f"`{cls.__name__}`": cls() for cls in (*featurizers, skb.GNMFeaturizer)}
+    jobs = {f"`{cls.__name__}`": cls() for cls in featurizers}
+    jobs["`ANMRegressor`"], jobs["`GNMRegressor`"] = (
+        cls().fit(skb.load_sites(many[0])) for cls in (skb.ANMRegressor, skb.GNMRegressor)
+    )
     for name in ("isolated", "calpha", "sequence"):
         jobs[f"Pretrained `{name}`"] = skb.load_pretrained(name).regressor_
 
-    def seconds(estimator, X: pd.DataFrame, n_jobs: int) -> float:
-        run = getattr(estimator.set_params(n_jobs=n_jobs), "predict", None) or estimator.transform
-        skb.clear_cache()
-        run(X)  # starts the workers, which joblib then keeps
-        return best_time(lambda: run(X), 3)
+    def speed_up(estimator, X: pd.DataFrame) -> float:
+        run, times = getattr(estimator, "predict", None) or estimator.transform, []
+        for n_jobs in (1, 2) * 3:  # in turns, so that a busy spell slows both sides
+            estimator.set_params(n_jobs=n_jobs)
+            times.append(best_time(lambda: run(X), 0.5))
+        return min(times[::2]) / min(times[1::2])
 
     with threadpool_limits(1):
         rows = [
-            [name, *(f"{seconds(job, X, 1) / seconds(job, X, 2):.2f}" for X in (many, large))]
+            [name, *(f"{speed_up(job, X):.2f}" for X in tables.values())]
             for name, job in jobs.items()
         ]
-    publish("threads", rows, ["Speed-up with `n_jobs=2`", "200 structures", "5AEW alone"])
+    publish("threads", rows, ["Speed-up with `n_jobs=2`", *tables])
 
 
 def estimators() -> None:

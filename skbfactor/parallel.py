@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from multiprocessing import parent_process
 from numbers import Integral
@@ -58,7 +58,7 @@ def map_in_processes(
     """Apply `work`, which holds the interpreter lock, to each item, in order."""
     if not is_worth_processes(len(items), n_jobs):
         return map(work, items)
-    batches = _shrinking_batches(items, worker_count(n_jobs))
+    batches = _batches(items, worker_count(n_jobs))
     return chain.from_iterable(map_in_workers(partial(_map_batch, work), batches, n_jobs))
 
 
@@ -70,11 +70,11 @@ def map_in_workers(
     return parallel(delayed(_work_then_settle)(work, item) for item in items)
 
 
-def _shrinking_batches(items: Sequence[Item], n_workers: int) -> Iterator[Sequence[Item]]:
-    """Start large, since a model is pickled for each batch; end small, to finish together."""
+def _batches(items: Sequence[Item], n_workers: int) -> Iterator[Sequence[Item]]:
+    """A model is pickled for each batch, so only the first and last are small, to keep all busy."""
     start = 0
     while start < len(items):
-        size = min((len(items) - start) // (2 * n_workers) + 2, _LARGEST_BATCH)
+        size = min((len(items) - start) // (2 * n_workers) + 2, start + 4, _LARGEST_BATCH)
         yield items[start : start + size]
         start += size
 
@@ -84,8 +84,13 @@ def _map_batch(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Re
 
 
 def _work_then_settle(work: Callable[[Item], Result], item: Item) -> Result:
-    """Hide the imports from the garbage collection that joblib's workers may run every second."""
     result = work(item)
-    if parent_process() and not gc.get_freeze_count():
-        gc.freeze()
+    _settle()
     return result
+
+
+@cache
+def _settle() -> None:
+    """Hide the imports from the garbage collection that joblib's workers may run every second."""
+    if parent_process():
+        gc.freeze()
