@@ -180,59 +180,46 @@ def _count_cliques(
 ) -> np.ndarray:
     """Count diamonds at their tips and 4-cliques, visiting each triangle from its highest node."""
     counts = np.zeros((len(starts) - 1, 2), np.int64)
-    slot_of = np.zeros(len(starts) - 1, np.uint32)  # 0 outside the current neighbourhood
-    bits = np.zeros((widest // 64 + 1, widest + 1), np.int64)
-    tips = np.zeros(widest + 1, np.int64)
-    mirror = np.zeros((widest // 64 + 1, widest + 1), np.int64)
-    closing = np.zeros(widest + 1, np.uint64)
+    bit_of = np.zeros(len(starts) - 1, np.int64)  # 0 outside the 64 neighbours in hand
+    half = np.zeros((widest // 64 + 1, widest), np.int64)
+    links = np.zeros((widest // 64 + 1, widest), np.int64)
     for top in range(start, stop):
-        base = starts[top] - 1
-        n_slots = starts[top + 1] - base
-        n_words = (n_slots - 1) // 64 + 1
-        for slot in range(1, n_slots):
-            slot_of[indices[base + slot]] = slot
-            tips[slot] = 0
-            for word in range(n_words):
-                bits[word, slot] = 0
-        top_tips = 0
-        for slot in range(1, n_slots):
-            middle = indices[base + slot]
-            n_closing = 0
-            for edge in range(np.uint64(starts[middle]), np.uint64(starts[middle + 1])):
-                closing[np.uint64(n_closing)] = edge
-                n_closing += slot_of[indices[edge]] != 0
-            words, middle_tips, spoke = bits[slot >> 6], 0, shared[base + slot] - 1
-            for edge in closing[:n_closing]:
-                low = slot_of[indices[edge]]
-                top_tips += shared[edge] - 1
-                middle_tips += shared[np.uint64(base + low)] - 1
-                tips[low] += spoke
-                words[low] |= 1 << (slot & 63)
-            tips[slot] += middle_tips
-        # Only half of each pair of bits is set so far; the transpose supplies the other half.
-        for slot in range(1, n_slots):
+        around, spokes = indices[starts[top] : starts[top + 1]], shared[starts[top] :]
+        n_slots, top_tips, top_cliques = len(around), 0, 0
+        n_words = (n_slots + 63) // 64
+        for word in range(n_words):
+            in_hand = range(64 * word, min(64 * word + 64, n_slots))
+            for slot in in_hand:
+                bit_of[around[slot]] = 1 << (slot & 63)
+            for slot in range(n_slots):
+                middle, closing = around[slot], 0
+                for edge in range(np.uint64(starts[middle]), np.uint64(starts[middle + 1])):
+                    bit = bit_of[indices[edge]]
+                    closing |= bit
+                    top_tips += (shared[edge] - 1) * (bit != 0)
+                half[word, slot] = closing
+            for slot in in_hand:
+                bit_of[around[slot]] = 0
+        # Each link between neighbours was seen from its higher end; the transpose adds the other.
+        for slot in range(n_slots):
             for word in range(n_words):
                 column = 0
                 for bit in range(min(64, n_slots - 64 * word)):
                     column |= (
-                        (bits[slot >> 6, np.uint64(64 * word + bit)] >> (slot & 63)) & 1
+                        (half[slot >> 6, np.uint64(64 * word + bit)] >> (slot & 63)) & 1
                     ) << bit
-                mirror[word, slot] = column
-        for word in range(n_words):
-            for slot in range(1, n_slots):
-                bits[word, slot] |= mirror[word, slot]
-        top_cliques = 0
-        for slot in range(1, n_slots):
-            found, links = 0, bits[slot >> 6]
+                links[word, slot] = half[word, slot] | column
+        for slot in range(n_slots):
+            found = tips = 0
             for word in range(n_words):
-                own = bits[word, slot]
+                own, tips = links[word, slot], 0
                 for other in range(n_slots):
-                    found += popcount(own & bits[word, other]) * ((links[other] >> (slot & 63)) & 1)
+                    linked = -((links[slot >> 6, other] >> (slot & 63)) & 1)  # all bits or none
+                    found += popcount(own & links[word, other] & linked)
+                    tips += (spokes[other] - 1) & linked
             top_cliques += found
-            node = indices[base + slot]
-            counts[node, 0] += tips[slot]
-            counts[node, 1] += found >> 1
-            slot_of[node] = 0
+            counts[around[slot], 0] += tips
+            counts[around[slot], 1] += found >> 1
         counts[top, 0] += top_tips
         counts[top, 1] += top_cliques // 6
     return counts
