@@ -40,6 +40,7 @@ class ContactGraph:
         self.district = first[chain] // _RESIDUES_PER_DISTRICT
         self.packed = packed = pack_atoms(structure, environment, is_trace)
         self.contacts = neighbors_within(packed.points, contacts.REACH, self.n_atoms)
+        self.sprung = contacts.sprung_contacts(packed.points, self.contacts)
         self.partners = contacts.touching_groups(self.contacts, packed.node)
         self.relation, self.offset = _relations(structure, packed, self.partners.graph)
         atom_starts = structure.atom_residue.searchsorted(np.arange(self.n_nodes + 1))
@@ -56,7 +57,7 @@ class ContactGraph:
             columns[f"all_{name}"] = np.log1p(self.atom_sums[:, 3 + shell : 21 : 3].sum(axis=1))
         block = self._blocks(_RESIDUES_PER_BLOCK, self.n_nodes)
         mobility = block_mobility(
-            self.packed.points, self.contacts, block, self.district[self.structure.atom_residue]
+            self.packed.points, self.sprung, block, self.district[self.structure.atom_residue]
         )
         return columns | _raw_and_relative("block_mobility", mobility, self.structure.n_atoms)
 
@@ -82,7 +83,7 @@ class ContactGraph:
         chain = structure.residue_chain[:n_residues]
         grip = np.where(structure.atom_slot > SLOT_CB, _SIDE_CHAIN_GRIP, 1.0)[self.packed.source]
         block = self._blocks(_RESIDUES_PER_FREE_BLOCK, n_residues)
-        motion = free_chain_mobility(self.packed.points, grip, self.contacts, block, chain[residue])
+        motion = free_chain_mobility(self.packed.points, grip, self.sprung, block, chain[residue])
         motion = np.log(motion + 0.01)
         anchors = structure.residue_atoms(SLOT_CA)[:n_residues]
         motion -= run_means(motion[anchors], chain)[residue]

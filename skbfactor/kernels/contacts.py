@@ -22,6 +22,7 @@ ATOM_SUMS = (
 N_PAIR_SUMS = 12
 SIDE_CHAIN, POLAR, BACKBONE_N, BACKBONE_O = 1, 2, 4, 8  # bits of an atom's flags
 N_NEAREST = 10
+_SPRING_REACH = 6.0
 
 Point = tuple[float, float, float]
 
@@ -241,6 +242,30 @@ def _nearest_contacts(
             weights[i, 2, rank] = 0.3 * contact_weight * smooth_step(distances[rank], 3.5, 6.0)
 
 
+def sprung_contacts(points: np.ndarray, contacts: Neighbors) -> Neighbors:
+    """Keep the contacts that are short enough to carry a spring."""
+    starts, kept = np.zeros_like(contacts.starts), np.empty(len(contacts.indices) + 1, np.int32)
+    _keep_sprung(points, *contacts, starts, kept)
+    return Neighbors(starts, kept[: starts[-1]].copy())
+
+
+@kernel
+def _keep_sprung(
+    points: np.ndarray,
+    starts: np.ndarray,
+    indices: np.ndarray,
+    kept_starts: np.ndarray,
+    kept: np.ndarray,
+) -> None:
+    n_kept = 0
+    for i in range(len(starts) - 1):
+        origin = point_at(points, i)
+        for j in indices[starts[i] : starts[i + 1]]:
+            kept[np.uint64(n_kept)] = j
+            n_kept += offset_to(points, origin, j)[3] < _SPRING_REACH**2
+        kept_starts[i + 1] = n_kept
+
+
 def rigid_block_springs(
     points: np.ndarray, grip: np.ndarray, contacts: Neighbors, partners: Partners, group: np.ndarray
 ) -> np.ndarray:
@@ -283,12 +308,11 @@ def _sum_springs(
         own, n_close = own_entry[i], 0
         for contact in range(starts[i], starts[i + 1]):
             close[n_close] = contact
-            is_close = offset_to(points, origin, indices[contact])[3] < 6.0**2
-            n_close += is_close & (entry[contact] != own) & (indices[contact] > i)
+            n_close += (entry[contact] != own) & (indices[contact] > i)
         for k in range(n_close):
             j = np.uint32(indices[close[k]])
             x, y, z, squared = offset_to(points, origin, j)
-            touch = grip[i] * grip[j] * smooth_step(squared, 3.0, 6.0)
+            touch = grip[i] * grip[j] * smooth_step(squared, 3.0, _SPRING_REACH)
             weight = (touch + 3 * smooth_step(squared, 2.1, 2.6)) / (squared + 1e-6)
             line = (x, y, z, b * z - c * y, c * x - a * z, a * y - b * x)
             pair = np.uint32(entry[close[k]])

@@ -18,13 +18,13 @@ def invert_factor(
     """Give inv(L), where L L' is `block` with `pin` added on some rows, and give those rows.
 
     A pivot of at most `tolerance` is taken for zero. Any one row holds a free part of a scalar
-    network steady, so there the rows need not be chosen.
+    network steady, so there the rows need not be chosen. `block` may be overwritten.
     """
     is_small = len(block) <= _SMALL_ROWS
     if not len(block):
         return np.empty((0, 0)), np.empty(0, int)
     if is_small and is_scalar:
-        factor, is_pinned = block.copy().T, np.zeros(len(block), bool)
+        factor, is_pinned = np.ascontiguousarray(block).T, np.zeros(len(block), bool)
         _factor_in_order(factor.T, tolerance, pin, is_pinned)
         pinned = is_pinned.nonzero()[0]
     else:
@@ -64,13 +64,13 @@ def _factor_in_order(
     size, stop = len(upper), 0
     sources, weights = np.empty(size + 4, np.int64), np.empty(size + 4)
     for i in range(size):
-        row, count = upper[i], 0
-        for k in range(i):
-            sources[count], weights[count] = k, -upper[k, i]
+        row, count, first = upper[i], 0, i
+        for j in range(size):  # the factor has no entry outside these bounds
+            first, stop = min(first, j if row[j] else i), max(stop, j + 1 if row[j] else i + 1)
+        for k in range(np.uint64(first), np.uint64(i)):
+            sources[np.uint64(count)], weights[np.uint64(count)] = k, -upper[k, i]
             count += upper[k, i] != 0
             row[k] = 0
-        for j in range(max(stop, i), size):  # no finished row reaches past `stop`
-            stop = j + 1 if row[j] != 0 or j == i else stop
         for t in range(0, count, 4):
             _add_four_rows(upper, i, sources, weights, t, count, i, stop)
         is_pinned[i] = row[i] <= tolerance
@@ -88,8 +88,8 @@ def _invert_upper(upper: np.ndarray) -> None:
     for i in range(size - 1, -1, -1):
         row, count = upper[i], 0
         row[i] = scale = 1 / row[i]
-        for k in range(i + 1, size):
-            sources[count], weights[count] = k, -scale * row[k]
+        for k in range(np.uint64(i + 1), np.uint64(size)):
+            sources[np.uint64(count)], weights[np.uint64(count)] = k, -scale * row[k]
             count += row[k] != 0
             row[k] = 0
         for t in range(0, count, 4):
