@@ -35,7 +35,7 @@ print(prody.calcSqFlucts(model))"""
 def best_time(job, budget: float = 1.0) -> float:
     """Give the best of as many runs as fit in `budget` seconds, each with an empty cache."""
     times = []
-    while sum(times) < budget and len(times) < 200:
+    while sum(times) < budget and len(times) < 2000:
         skb.clear_cache()
         start = time.perf_counter()
         job()
