@@ -139,6 +139,11 @@ class SiteFeaturizer(TransformerMixin, BaseEstimator):
     ) -> np.ndarray:
         level, rows = self._level_and_rows(group)
         arrays = ready.pop(group.structure, None) or self._arrays(group.structure, blocks, level)
+        return self._joined(arrays, group, rows)
+
+    def _joined(
+        self, arrays: list[np.ndarray], group: SiteGroup, rows: np.ndarray | slice
+    ) -> np.ndarray:
         return np.concatenate(arrays, axis=1)[rows]
 
     def _level_and_rows(self, group: SiteGroup) -> tuple[str, np.ndarray | slice]:

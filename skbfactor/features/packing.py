@@ -14,10 +14,12 @@ from skbfactor.features.packing_residues import Columns, stacked
 from skbfactor.kernels.runs import run_means
 from skbfactor.kernels.threads import side_by_side
 from skbfactor.parameters import ATOM_LEVELS, ENVIRONMENTS, check_choice
+from skbfactor.structure.sites import SiteGroup
 from skbfactor.structure.structure import Structure, structure_from_sequence
 
 _AVERAGED = ("all_near", "all_far", "looseness", "relative_block_mobility")
 _WINDOWS = (2, 6)
+_PARTS = ("atoms", "residues")
 
 
 class PackingFeaturizer(SiteFeaturizer):
@@ -57,10 +59,10 @@ class PackingFeaturizer(SiteFeaturizer):
     def _blocks(self) -> list[Hashable]:
         check_choice("environment", self.environment, ENVIRONMENTS)
         check_choice("atoms", self.atoms, ATOM_LEVELS)
-        return [(self.environment, self.atoms)]
+        return [(part, self.environment, self.atoms) for part in _PARTS]
 
     def _names(self, block: Any) -> list[str]:
-        return _column_names()
+        return _column_names()[block[0]]
 
     def _compute(self, structure: Structure, blocks: list[Any], level: str) -> list[np.ndarray]:
         rows = structure.site_atoms(level)
@@ -68,7 +70,17 @@ class PackingFeaturizer(SiteFeaturizer):
             structure, rows = alpha_trace(structure), structure.nearest_alpha(rows)
         graph = ContactGraph(structure, self.environment, is_trace=self.atoms == "ca")
         by_atom, by_residue = map(stacked, _columns(graph))
-        return [np.hstack([by_atom[rows], by_residue[structure.atom_residue[rows]]])]
+        parts = dict(zip(_PARTS, (by_atom[rows], by_residue), strict=True))
+        return [parts[block[0]] for block in blocks]
+
+    def _joined(
+        self, arrays: list[np.ndarray], group: SiteGroup, rows: np.ndarray | slice
+    ) -> np.ndarray:
+        """Repeat a residue's columns only now, which halves what is cached or sent by a worker."""
+        (by_atom, by_residue), (structure, _, atoms) = arrays, group
+        is_trace = self.atoms == "ca"
+        residue = structure.nearest_alpha(atoms) if is_trace else structure.atom_residue[atoms]
+        return np.hstack([by_atom[rows], by_residue.take(residue, axis=0)])
 
 
 def _columns(graph: ContactGraph) -> tuple[Columns, Columns]:
@@ -94,7 +106,7 @@ def _columns(graph: ContactGraph) -> tuple[Columns, Columns]:
 
 
 @cache
-def _column_names() -> list[str]:
+def _column_names() -> dict[str, list[str]]:
     """Describe one lone atom, so that the names cannot drift from the columns."""
     lone = replace(structure_from_sequence("G"), coordinates=np.zeros((1, 3)))
-    return [name for columns in _columns(ContactGraph(lone, "isolated")) for name in columns]
+    return dict(zip(_PARTS, map(list, _columns(ContactGraph(lone, "isolated"))), strict=True))
