@@ -13,6 +13,7 @@ from skbfactor.kernels.geometry import dot
 from skbfactor.kernels.mobility import block_mobility, free_chain_mobility, residue_mobility
 from skbfactor.kernels.neighbors import Neighbors, neighbors_within
 from skbfactor.kernels.runs import run_means, steps_from_ends
+from skbfactor.kernels.springs import sprung_contacts
 from skbfactor.structure.residues import SLOT_CA, SLOT_CB
 from skbfactor.structure.structure import Structure
 
@@ -40,7 +41,7 @@ class ContactGraph:
         self.district = first[chain] // _RESIDUES_PER_DISTRICT
         self.packed = packed = pack_atoms(structure, environment, is_trace)
         self.contacts = neighbors_within(packed.points, contacts.REACH, self.n_atoms)
-        self.sprung = contacts.sprung_contacts(packed.points, self.contacts)
+        self.sprung = sprung_contacts(packed.points, self.contacts)
         self.partners = contacts.touching_groups(self.contacts, packed.node)
         self.relation, self.offset = _relations(structure, packed, self.partners.graph)
         atom_starts = structure.atom_residue.searchsorted(np.arange(self.n_nodes + 1))

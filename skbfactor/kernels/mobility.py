@@ -8,9 +8,10 @@ groups are symmetry mates, and act as springs to the ground too. So do partners 
 import numpy as np
 
 from skbfactor.kernels.cholesky import PseudoInverse, Stiffness
-from skbfactor.kernels.contacts import rigid_block_springs, touching_groups
+from skbfactor.kernels.contacts import touching_groups
 from skbfactor.kernels.neighbors import Neighbors
 from skbfactor.kernels.runs import run_bounds, run_means
+from skbfactor.kernels.springs import rigid_block_springs
 
 _WEAKEST_SPRING = 1e-6
 _FREE_TETHER = 1e-4  # for each atom; it holds only what no contact does

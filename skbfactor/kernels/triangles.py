@@ -1,6 +1,7 @@
 """The inverse Cholesky factor of one dense block, which may be singular.
 
-A small block is mostly zeros, which LAPACK cannot skip and the kernels here do.
+A small block's factor has many zeros, which LAPACK cannot skip and the kernels here do. Only a
+scalar network's is sparse enough for that to pay in factoring, too.
 """
 
 import numpy as np
