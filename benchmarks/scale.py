@@ -174,6 +174,7 @@ def estimators() -> None:
                 skb.ResidueFeaturizer(),
                 skb.SequenceFeaturizer(),
                 skb.ESMFeaturizer(),
+                skb.GNMFeaturizer(),
                 skb.GNMRegressor(),
                 skb.ANMRegressor(),
             ),
@@ -182,9 +183,21 @@ def estimators() -> None:
                 skb.AminoAcidFlexibilityEstimator("fit"),
                 skb.make_bfactor_pipeline(),
             ),
+            *(
+                skb.PerProteinRegressor(skb.GNMRegressor()),
+                skb.SeqGNMRegressor(),
+                skb.GraphNetworkRegressor(n_epochs=1),
+                skb.SequenceNetworkRegressor(n_epochs=1),
+            ),
         )
     }
     jobs["`make_bfactor_pipeline`"] = jobs.pop("`NormalizedTargetRegressor`")
+    jobs["`ContactPredictor`"] = lambda X, y: skb.ContactPredictor(n_epochs=1).fit(X)
+    for target in (
+        *(skb.LogTarget, skb.PerProteinTarget, skb.PerChainTarget),
+        *(skb.MADTarget, skb.KarplusSchulzTarget),
+    ):
+        jobs[f"`{target.__name__}`"] = lambda X, y, target=target: target().fit_transform(y, X)
     for name in skb.list_pretrained():
         jobs[f"Pretrained `{name}`"] = lambda X, y, model=skb.load_pretrained(name): model.predict(
             X
@@ -225,6 +238,11 @@ def commands() -> None:
         jobs["motions --map"] = lambda path: ["motions", path, "--map", f"{folder}/map.npy"]
         jobs["report"] = lambda path: ["report", path, "-o", f"{folder}/page.html"]
         jobs["compare-md, 100 frames"] = lambda path: ["compare-md", path, trajectory(path)]
+        jobs["train isolated"] = lambda path: [
+            *("train", "isolated", path, "-o", f"{folder}/{path.stem}.skbf"),
+            *("--epochs", 1, "--members", 1),
+        ]
+        jobs["models"] = lambda path: ["models"]
         rows = [
             [f"`{name}`", *(f"{skbfactor(*job(path))[0]:.1f}" for path in (entry_near(300), LARGE))]
             for name, job in jobs.items()
