@@ -1,5 +1,6 @@
 """How the zoo's sequence models are built. `python -m model_zoo.train NAME` calls these."""
 
+from argparse import Namespace
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -95,25 +96,25 @@ def recipe_of(model: Specification):
     return estimator
 
 
-def build_sequence(model: Specification, folder: Path | None):
+def build_sequence(model: Specification, options: Namespace):
     chains, files = training_chains(model.trained_on, model.teacher)
     X, y = labelled_table([part for chain in chains for part in chain if part])
-    return finish(recipe_of(model).fit(X, y, folder=folder), model, files)
+    return finish(recipe_of(model).fit(X, y, folder=options.folder), model, files)
 
 
-def build_embedded(model: Specification, folder: Path | None):
+def build_embedded(model: Specification, options: Namespace):
     """Embedding takes most of the time, so each chain has one form, and that in bfloat16."""
     chains, files = training_chains(model.trained_on, model.teacher)
     estimator = recipe_of(model).set_params(regressor__featurizer__precision="bfloat16")
-    with skb.config_context(cache_folder=folder and folder / "features"):
-        estimator.fit(*labelled_table([one_form(chain) for chain in chains]), folder=folder)
+    with skb.config_context(cache_folder=options.folder and options.folder / "features"):
+        estimator.fit(*labelled_table([one_form(chain) for chain in chains]), folder=options.folder)
         built = finish(estimator, model, files)
     for part in (estimator, estimator.regressor_, estimator.regressor_.featurizer_):
         set_everywhere(part, precision="float32")
     return built
 
 
-def build_contacts(model: Specification, folder: Path | None):
+def build_contacts(model: Specification, options: Namespace):
     chains, files = training_chains(model.trained_on, model.teacher)
     X, y = labelled_table([chain.observed for chain in chains])
     return finish(recipe_of(model).fit(X, y), model, files)

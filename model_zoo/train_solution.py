@@ -1,5 +1,6 @@
 """Train `solution`. Its weights never see ATLAS, whose `valid` chains set seven constants."""
 
+from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
@@ -59,13 +60,14 @@ def crystal_sites(name: str, held_out: set[str]) -> dict[Path, tuple[Sites, np.n
         index = index.assign(residues=index["protein_residues"] + 2 * index["nucleotides"])
     index = index[(index["split"] == "train") & (index["residues"] <= MOST_RESIDUES[name])]
     atoms = "all" if "nucleotides" in index else "heavy"  # the others' ligands are mostly buffer
-    parts = {row.path: labelled_sites(row, atoms, Detail.FULL_ATOM) for row in index.itertuples()}
+    rows = index.to_dict("records")
+    parts = {row["path"]: labelled_sites(row, atoms, Detail.FULL_ATOM) for row in rows}
     return {
         path: part for path, part in parts.items() if part and len(words(part[0]) & held_out) < WORD
     }
 
 
-def build(model: Specification, folder: Path | None = None):
+def build(model: Specification, options: Namespace):
     scored = set_index("motion").query("split != 'train'")
     held_out = set().union(*(words(read_entry(path).sites("ca")) for path in scored["path"]))
     files, parts, kinds, weights = list(scored["path"]), [], [], []

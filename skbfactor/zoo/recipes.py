@@ -18,12 +18,15 @@ from skbfactor.targets import LogTarget, PerChainTarget, PerProteinTarget
 
 def _from_structure(**settings: Any) -> NormalizedTargetRegressor:
     shared: dict[str, Any] = {
-        "width": 96,
+        "width": 128,
         "n_layers": 6,
         "n_fields": 12,
         "reads_quality": True,
         "augment": True,
-        "batch_size": 2048,
+        "n_epochs": 36,
+        "batch_size": 8192,
+        "learning_rate": 0.005,
+        "weight_decay": 0.3,
         "dropout": 0.05,
     }
     network = GraphNetworkRegressor(**(shared | settings))
@@ -38,16 +41,14 @@ def crystal() -> NormalizedTargetRegressor:
     return _from_structure(
         environment="crystal",
         atoms="all",
+        n_layers=8,
+        n_atom_layers=4,
         coordinate_noise=(0, 0.25),
-        n_epochs=14,
-        learning_rate=0.004,
     )
 
 
 def isolated() -> NormalizedTargetRegressor:
-    return _from_structure(
-        atoms="all", coordinate_noise=(0, 0.25, 0.25), n_epochs=9, learning_rate=0.003
-    )
+    return _from_structure(atoms="all", coordinate_noise=(0, 0.02, 0.2, 0.35))
 
 
 def calpha() -> NormalizedTargetRegressor:
@@ -55,10 +56,7 @@ def calpha() -> NormalizedTargetRegressor:
         auxiliary=PackingFeaturizer(),
         atoms="ca",
         n_atom_layers=0,
-        coordinate_noise=(0, 0.25),
-        n_epochs=7,
-        learning_rate=0.003,
-        dropout=0.1,
+        coordinate_noise=(0, 0.05, 0.3),
     )
 
 
