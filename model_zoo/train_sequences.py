@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 import skbfactor as skb
 from model_zoo.data import SEED, LabelledSet, load_sets
 from skbfactor.io.alignment import places_in_full_sequences
+from skbfactor.io.files import read_text
 from skbfactor.structure.sites import Sites, labelled_table, site_table, structure_groups
 from skbfactor.structure.structure import structure_from_sequence
-from skbfactor.zoo.distillation import distilled_labels, shrink_to_experiment
+from skbfactor.zoo.distillation import distilled_labels, shrink_to_experiment, teacher_labels
 from skbfactor.zoo.specifications import Specification
 from skbfactor.zoo.training import set_everywhere
 
@@ -96,21 +98,40 @@ def recipe_of(model: Specification):
     return estimator
 
 
+def embed_in(precision: str, estimator) -> None:
+    for part in (estimator, estimator.regressor_, estimator.regressor_.featurizer_):
+        set_everywhere(part, precision=precision)
+
+
+def model_labelled(fasta: Path | None) -> tuple[pd.DataFrame, np.ndarray]:
+    """Let `sequence-esm` label the sequences that unlabelled.txt lists."""
+    if fasta is None:
+        raise SystemExit("sequence needs --unlabelled; model_zoo/README.md says where to get it")
+    records = (record.splitlines() for record in read_text(fasta).split("\n>"))
+    sequences = {header.split("|")[1]: "".join(lines) for header, *lines in records}
+    listed = read_text(Path(__file__).with_name("unlabelled.txt")).split()
+    X = skb.sites_from_sequences({accession: sequences[accession] for accession in listed})
+    embed_in("bfloat16", labeller := skb.load_pretrained("sequence-esm"))
+    return X, teacher_labels(labeller, X)
+
+
 def build_sequence(model: Specification, options: Namespace):
+    more_X, more_y = model_labelled(options.unlabelled)
     chains, files = training_chains(model.trained_on, model.teacher)
     X, y = labelled_table([part for chain in chains for part in chain if part])
-    return finish(recipe_of(model).fit(X, y, folder=options.folder), model, files)
+    X, y = pd.concat([X, more_X], ignore_index=True), np.append(y, more_y)
+    estimator = recipe_of(model).fit(X, y, folder=options.folder)
+    return finish(estimator, model, [*files, options.unlabelled])
 
 
 def build_embedded(model: Specification, options: Namespace):
     """Embedding takes most of the time, so each chain has one form, and that in bfloat16."""
     chains, files = training_chains(model.trained_on, model.teacher)
+    X, y = labelled_table([one_form(chain) for chain in chains])
     estimator = recipe_of(model).set_params(regressor__featurizer__precision="bfloat16")
     with skb.config_context(cache_folder=options.folder and options.folder / "features"):
-        estimator.fit(*labelled_table([one_form(chain) for chain in chains]), folder=options.folder)
-        built = finish(estimator, model, files)
-    for part in (estimator, estimator.regressor_, estimator.regressor_.featurizer_):
-        set_everywhere(part, precision="float32")
+        built = finish(estimator.fit(X, y, folder=options.folder), model, files)
+    embed_in("float32", estimator)
     return built
 
 

@@ -64,9 +64,8 @@ def sequence() -> NormalizedTargetRegressor:
     return _from_sequence(
         SequenceNetworkRegressor(
             auxiliary=PackingFeaturizer(),
-            width=80,
-            n_members=2,
-            n_epochs=6,
+            width=104,
+            n_epochs=10,
             batch_size=2048,
             learning_rate=0.003,
             weight_decay=0.5,

@@ -27,6 +27,7 @@ from skbfactor.structure.structure import Structure, structure_from_sequence
 CONTACT_DISTANCES = (8, 12)
 _SEPARATION_EDGES = np.array([*range(1, 13), 14, 17, 20, 24, 30, 40, 55, 80, 120, 180, 300])
 _PAIR_WIDTH = 32
+_PAIRS_AT_ONCE = 4096  # few enough for the processor's cache
 _PAIRS_PER_RESIDUE = 12
 _N_SAMPLINGS = 3
 
@@ -95,18 +96,13 @@ class ContactPredictor(NetworkEnsemble):
         limits.check_limit(length, limits.DENSE_SIDE, "residues in a map")
         graph = scaled(sequence_graph(structure_from_sequence(sequence)), self.scaling_)
         probability = np.zeros((length, length), np.float32)
+        column = CONTACT_DISTANCES.index(distance)
         for net in map(Layers, self.members_):
             sides = self._sides(net, graph)
-            for rows in np.array_split(np.arange(length), min(length, length**2 // 16384 + 1)):
-                first, second = np.nonzero(rows[:, None] < np.arange(length))
-                logits = (
-                    _pair_logits(net, sides, rows[first], second)
-                    if len(first)
-                    else np.zeros((0, 2))
-                )
-                probability[rows[first], second] += expit(
-                    logits[:, CONTACT_DISTANCES.index(distance)]
-                )
+            for start in range(0, length, n_rows := _PAIRS_AT_ONCE // length + 1):
+                rows, columns = np.ogrid[start : min(start + n_rows, length), start:length]
+                logits = _pair_logits(net, sides, rows, columns)[..., column]
+                probability[start : start + n_rows, start:] += expit(logits) * (rows < columns)
         return (probability + probability.T) / len(self.members_)
 
     def _sides(self, net: Layers, graph: Graph) -> tuple[Array, Array, Array]:
@@ -125,12 +121,15 @@ class ContactPredictor(NetworkEnsemble):
 
 
 def _pair_logits(net: Layers, sides: Sequence[Array], first: Array, second: Array) -> Array:
+    """Give the logits of pairs of residues, whose two arrays of numbers may be broadcast."""
     left, right = net.take(sides[0], first), net.take(sides[1], second)
     separation = net.xp.searchsorted(_SEPARATION_EDGES, abs(second - first), side="right")
     n_bins = len(_SEPARATION_EDGES) + 1
-    hidden = net.embed("separation", separation, n_bins, _PAIR_WIDTH) * 5
-    hidden += left[:, :_PAIR_WIDTH] + right[:, :_PAIR_WIDTH]
-    hidden += left[:, _PAIR_WIDTH:] * right[:, _PAIR_WIDTH:] * 0.3
+    by_separation = net.embed("separation", net.xp.arange(n_bins), n_bins, _PAIR_WIDTH) * 5
+    hidden = net.take(by_separation, separation)
+    hidden += left[..., :_PAIR_WIDTH]
+    hidden += right[..., :_PAIR_WIDTH]
+    hidden += (left[..., _PAIR_WIDTH:] * 0.3) * right[..., _PAIR_WIDTH:]
     hidden = net.relu(hidden, np.zeros(_PAIR_WIDTH, np.float32))
     return net.dense("pair", hidden, 2, gain=0.3) + net.embed("prior", separation, n_bins, 2) * 3
 
