@@ -63,14 +63,6 @@ def predicted_columns(
     return dict(zip(interval_columns(FLEXIBILITY), flexibility, strict=True)) | own
 
 
-def flexibility_bounds(
-    estimator: Any, X: pd.DataFrame, *, min_plddt: float | None = None
-) -> np.ndarray:
-    """Give flexibility and its two bounds, as three rows, from any regressor."""
-    columns = predicted_columns(estimator, X, min_plddt=min_plddt)
-    return np.array([columns[name] for name in interval_columns(FLEXIBILITY)])
-
-
 def _atom_level(groups: list[SiteGroup]) -> str:
     if all((structure.atom_slot[atoms] == SLOT_CA).all() for structure, _, atoms in groups):
         return "ca"
