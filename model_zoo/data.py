@@ -1,7 +1,6 @@
 """The labelled sets that the zoo is trained and scored on."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ import pandas as pd
 
 from benchmarks.common import set_index
 from skbfactor import InputError
-from skbfactor._base.parallel import parallel_map
 from skbfactor.io.entries import read_entry
 from skbfactor.structure.sites import Sites, labelled_table
 from skbfactor.zoo.pretrained import detail_of
@@ -26,39 +24,31 @@ class LabelledSet(NamedTuple):
     files: list[Path]
 
 
-def labelled_sites(row: dict, atoms: str, needs: Detail) -> tuple[Sites, np.ndarray] | None:
+def labelled_sites(row, atoms: str, needs: Detail) -> tuple[Sites, np.ndarray] | None:
     """Read one row of an index; a predicted chain takes the B of its crystal."""
     try:
-        entry = read_entry(row["path"])
+        entry = read_entry(row.path)
         if detail_of(entry.structure) < needs:
             return None
-        if "b_crystal" not in row:
+        if not hasattr(row, "b_crystal"):
             return entry.labelled_sites(atoms)
     except InputError:  # such as a nucleic acid, for a model of proteins
         return None
-    b, sites = np.array(row["b_crystal"].split(), float), entry.sites("ca")
+    b, sites = np.array(row.b_crystal.split(), float), entry.sites("ca")
     return sites._replace(atoms=sites.atoms[b > 0]), b[b > 0]
 
 
 def load_sets(
-    sets: Iterable[str],
-    split: str,
-    atoms: str,
-    needs: Detail = Detail.SEQUENCE,
-    n_jobs: int | None = None,
-    *,
-    without=(),
+    sets: Iterable[str], split: str, atoms: str, needs: Detail = Detail.SEQUENCE, *, without=()
 ) -> LabelledSet:
     """Join one split of some sets, leaving out the entries that a model cannot read."""
     parts, origins, files = [], [], []
     for name in sets:
         index = set_index(name)
-        rows = index[(index["split"] == split) & ~index.index.isin(without)].to_dict("records")
-        read = partial(labelled_sites, atoms=atoms, needs=needs)
-        for row, part in zip(rows, parallel_map(read, rows, n_jobs, "reading"), strict=True):
-            if part is not None:
+        for row in index[(index["split"] == split) & ~index.index.isin(without)].itertuples():
+            if (part := labelled_sites(row, atoms, needs)) is not None:
                 parts.append(part)
                 origins.append(name)
-                files.append(row["path"])
+                files.append(row.path)
     origin = pd.Categorical(origins).take(np.arange(len(parts)).repeat([len(y) for _, y in parts]))
     return LabelledSet(*labelled_table(parts), origin, files)

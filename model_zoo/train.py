@@ -51,7 +51,6 @@ def main() -> None:
     parser.add_argument("names", nargs="+", choices=SPECIFICATIONS)
     parser.add_argument("--folder", type=Path, help="for descriptors and checkpoints, to resume")
     parser.add_argument("-o", "--output", type=Path, help="a folder, instead of model_zoo/")
-    parser.add_argument("--jobs", type=int, help="cores that read and describe structures")
     parser.add_argument("--unlabelled", type=Path, help="a UniProt FASTA file, for sequence")
     options = parser.parse_args()
     commit = None if options.output else current_commit()

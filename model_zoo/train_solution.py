@@ -60,8 +60,7 @@ def crystal_sites(name: str, held_out: set[str]) -> dict[Path, tuple[Sites, np.n
         index = index.assign(residues=index["protein_residues"] + 2 * index["nucleotides"])
     index = index[(index["split"] == "train") & (index["residues"] <= MOST_RESIDUES[name])]
     atoms = "all" if "nucleotides" in index else "heavy"  # the others' ligands are mostly buffer
-    rows = index.to_dict("records")
-    parts = {row["path"]: labelled_sites(row, atoms, Detail.FULL_ATOM) for row in rows}
+    parts = {row.path: labelled_sites(row, atoms, Detail.FULL_ATOM) for row in index.itertuples()}
     return {
         path: part for path, part in parts.items() if part and len(words(part[0]) & held_out) < WORD
     }

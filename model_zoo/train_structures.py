@@ -13,26 +13,24 @@ from skbfactor.zoo.distillation import TEACHER_SHARE
 from skbfactor.zoo.specifications import Specification
 from skbfactor.zoo.training import set_everywhere
 
-# How the ensemble that teaches each network differs from it.
-TEACHERS = {
-    "crystal": {"n_members": 4, "n_epochs": 24, "dropout": 0.1},
-    "isolated": {"n_members": 4, "n_epochs": 24, "dropout": 0.1},
-    "calpha": {"n_members": 4, "n_epochs": 24, "dropout": 0.1},
-}
+SET_WEIGHTS = {"xray": 1.0, "wide": 1.0, "predicted": 2.0}  # predicted models are scarce
 BETTER_INFORMED_SHARE = 0.5
 
 
 def build(model: Specification, options: Namespace):
-    train = load_sets(model.trained_on, "train", model.atoms, model.needs, options.jobs)
+    train = load_sets(model.trained_on, "train", model.atoms, model.needs)
     estimator = skb.make_recipe(model.name)
-    targets = soft_targets(estimator, model, train, options.jobs)
+    targets = soft_targets(estimator, model, train)
     set_everywhere(estimator, random_state=SEED, verbose=True)
-    estimator.set_params(regressor__n_jobs=options.jobs)
+    start = model.starts_from and skb.load_pretrained(model.starts_from).regressor_
     estimator.fit(
-        train.X, train.y, soft_targets=targets, folder=options.folder, teachers=TEACHERS[model.name]
+        train.X,
+        train.y,
+        sample_weight=np.asarray(train.origin.map(SET_WEIGHTS), float),
+        soft_targets=targets,
+        folder=options.folder,
+        start_from=start,
     )
-    for network in (estimator.regressor, estimator.regressor_):
-        network.set_params(n_jobs=None)
     atoms = "heavy" if model.atoms == "ca" else model.atoms  # side chains take their residue's
     valid = load_sets(model.trained_on, "valid", atoms, model.needs)
     n_residues = pd.Series(is_alpha_carbon(valid.X)).groupby(valid.origin).transform("sum")
@@ -40,7 +38,7 @@ def build(model: Specification, options: Namespace):
     return estimator, train.files + valid.files
 
 
-def soft_targets(estimator, model: Specification, train: LabelledSet, n_jobs) -> np.ndarray:
+def soft_targets(estimator, model: Specification, train: LabelledSet) -> np.ndarray:
     """Steady the labels that a network would otherwise memorise; the others get NaN.
 
     The predicted models are few, and their crystals' B is noisy, so a linear model steadies them.
@@ -56,7 +54,7 @@ def soft_targets(estimator, model: Specification, train: LabelledSet, n_jobs) ->
         linear = skb.LinearDescriptorRegressor(estimator.regressor)
         steady(is_predicted, lambda X, own: linear.fit(X, own).predict(X), TEACHER_SHARE)
     if model.teacher:
-        teacher, is_full = skb.load_pretrained(model.teacher, n_jobs=n_jobs), ~is_predicted
+        teacher, is_full = skb.load_pretrained(model.teacher), ~is_predicted
         for structure, rows, _ in structure_groups(train.X):
             is_full[rows] &= structure.has_side_chains
         steady(is_full, lambda X, _: teacher.predict(X), BETTER_INFORMED_SHARE)

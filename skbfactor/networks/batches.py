@@ -1,14 +1,13 @@
 """Packing graphs into batches of one shape, so that JAX compiles a single step."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from skbfactor.networks.layers import Graph
-from skbfactor.networks.storage import Example, StoredArrays, axis_sizes
+from skbfactor.networks.storage import Example, axis_sizes, read_arrays
 
 # The arrays that hold row numbers, and the axis whose rows they number.
 _INDEXES = {
@@ -21,7 +20,6 @@ _INDEXES = {
     "pair_residues": "residue",
 }
 _OPEN_BATCHES = 40
-_BATCHES_AHEAD = 3  # a GPU finishes a step sooner than one thread reads the next
 _SLACK = {"chain": 4, "protein": 4}  # these axes cost nothing, so they should not end a batch
 
 
@@ -48,10 +46,12 @@ class BatchPlanner:
     """Decide which graphs each step of each epoch sees. A plan follows from its seed alone."""
 
     def __init__(self, examples: Sequence[Example], batch_size: int) -> None:
-        self.examples = examples
-        self.added: dict[Path, Graph] = {}  # arrays that join a graph's own as it is read
-        self._stored = {path: StoredArrays(path) for example in examples for path in example.files}
-        sizes = {path: stored.sizes for path, stored in self._stored.items()}
+        self._examples = examples
+        sizes = {
+            path: axis_sizes(read_arrays(path, lazily=True))
+            for example in examples
+            for path in example.files
+        }
         axes = list(next(iter(sizes.values())))
         self._sizes = {path: np.array(list(size.values())) for path, size in sizes.items()}
         table = np.array(list(self._sizes.values()))
@@ -63,13 +63,8 @@ class BatchPlanner:
         self.room = dict(zip(axes, self._room.tolist(), strict=True))
 
     def plan(self, epoch: int, seed: int) -> list[list[Path]]:
-        return self._pack(self._draw(epoch, seed), np.random.default_rng([seed, epoch]))
-
-    def plan_every_copy(self) -> list[list[Path]]:
-        return self._pack(list(self._sizes), np.random.default_rng(0))
-
-    def _pack(self, drawn: list[Path], random: np.random.Generator) -> list[list[Path]]:
         """Put each graph, in random order, in the first recent batch that has room for it."""
+        random, drawn = np.random.default_rng([seed, epoch]), self._draw(epoch, seed)
         batches: list[list[Path]] = []
         left = np.tile(self._room, (len(drawn) + 1, 1))
         for number in random.permutation(len(drawn)):
@@ -83,30 +78,23 @@ class BatchPlanner:
 
     def _draw(self, epoch: int, seed: int) -> list[Path]:
         """Space each protein's visits evenly, and let its copies take turns."""
-        phases = np.random.default_rng(seed).random((len(self.examples), 2))
+        phases = np.random.default_rng(seed).random((len(self._examples), 2))
         drawn = []
-        for (files, visits), (phase, turn) in zip(self.examples, phases, strict=True):
+        for (files, visits), (phase, turn) in zip(self._examples, phases, strict=True):
             for visit in range(int(phase + epoch * visits), int(phase + (epoch + 1) * visits)):
                 drawn.append(files[(visit + int(turn * len(files))) % len(files)])
         return drawn
 
     def stream(self, plan: list[list[Path]]) -> Iterator[Graph]:
-        """Yield the batches of a plan, reading from disk while earlier ones are trained on."""
-        with ThreadPoolExecutor(_BATCHES_AHEAD) as readers:
-            coming: deque[Future[Graph]] = deque()
+        """Yield the batches of a plan, reading each from disk while the last is trained on."""
+        with ThreadPoolExecutor(1) as reader:
+            coming = None
             for paths in plan:
-                coming.append(readers.submit(self.load, paths))
-                if len(coming) > _BATCHES_AHEAD:
-                    yield coming.popleft().result()
-            while coming:
-                yield coming.popleft().result()
+                ready, coming = coming, reader.submit(self.load, paths)
+                if ready is not None:
+                    yield ready.result()
+            if coming is not None:
+                yield coming.result()
 
     def load(self, paths: list[Path]) -> Graph:
-        graphs = [self._stored[path].read() | self.added.get(path, {}) for path in paths]
-        return join_graphs(graphs, self.room)
-
-    def split(self, paths: list[Path], joined: np.ndarray, axis: str) -> dict[Path, np.ndarray]:
-        """Give each graph of a batch its own rows of an array along one axis."""
-        column = list(self.room).index(axis)
-        ends = np.cumsum([self._sizes[path][column] for path in paths])
-        return dict(zip(paths, np.split(joined, ends)[:-1], strict=True))
+        return join_graphs([read_arrays(path) for path in paths], self.room)

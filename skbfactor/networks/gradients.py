@@ -1,4 +1,4 @@
-"""Training layers for a CPU, where JAX's scatters are slow. They call prediction's kernels."""
+"""The layers that JAX differentiates. They call the same kernels that prediction does."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,10 +8,13 @@ import numpy as np
 
 from skbfactor._base.parameters import import_extra
 from skbfactor.kernels import message_gradients, messages
-from skbfactor.networks.layers import Array
-from skbfactor.networks.training_layers import TrainingLayers, jax
+from skbfactor.networks.layers import SQUARE_FLOOR, Array, Layers, Weights
 
+jax = import_extra("jax", "train")
+jnp = jax.numpy
 buffer_callback = import_extra("jax.experimental.buffer_callback", "train").buffer_callback
+
+_HASH_FACTORS = np.array([0x9E3779B1, 0x85EBCA6B], np.uint32)  # Knuth's and MurmurHash's
 
 
 def _run(kernel: Callable[..., None], inputs: tuple[Array, ...], *shapes: tuple[int, ...]) -> Any:
@@ -25,6 +28,30 @@ def _run(kernel: Callable[..., None], inputs: tuple[Array, ...], *shapes: tuple[
 
     outputs = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
     return buffer_callback(in_place, outputs)(*inputs)
+
+
+def _halved_product(left: Array, right: Array, axes: tuple[int, int]) -> Array:
+    contraction = (axes[:1], axes[1:]), ((), ())
+    halved = left.astype(jnp.bfloat16), right.astype(jnp.bfloat16)
+    return jax.lax.dot_general(*halved, contraction, preferred_element_type=np.float32)
+
+
+@jax.custom_vjp
+def _product(x: Array, matrix: Array) -> Array:
+    """Multiply in bfloat16, which recent processors do at twice the speed, and sum in float32."""
+    return _product_forward(x, matrix)[0]
+
+
+def _product_forward(x: Array, matrix: Array) -> tuple[Array, Any]:
+    return _halved_product(x, matrix, (1, 0)), (x, matrix)
+
+
+def _product_backward(inputs: Any, upstream: Array) -> tuple[Array, Array]:
+    x, matrix = inputs  # XLA has no quick bfloat16 product over the rows
+    return _halved_product(upstream, matrix, (1, 1)), x.T @ upstream
+
+
+_product.defvjp(_product_forward, _product_backward)
 
 
 @partial(jax.custom_vjp, nondiff_argnums=(2,))
@@ -80,11 +107,37 @@ def _message_sums_backward(inputs: Any, upstream: Array) -> tuple[Any, ...]:
 _message_sums.defvjp(lambda *inputs: (_message_sums(*inputs), inputs), _message_sums_backward)
 
 
-class KernelLayers(TrainingLayers):
-    """Gather and scatter with the kernels, which read JAX's buffers in place."""
+class TrainingLayers(Layers):
+    """Apply weights with JAX, with dropout at `rate`; `seed` is a new 32-bit number each step."""
+
+    xp = jnp
+
+    def __init__(self, weights: Weights, seed: Array, rate: float) -> None:
+        super().__init__(weights)
+        self._seed, self._rate = seed, rate
+
+    def product(self, x: Array, matrix: Array) -> Array:
+        return _product(x, matrix)
 
     def take(self, x: Array, rows: Array) -> Array:
         return _take(x, rows, len(x))
+
+    def relu(self, x: Array, bias: Array) -> Array:
+        return jax.nn.relu(x + bias)
+
+    def normalize(self, x: Array) -> Array:
+        return x * jax.lax.rsqrt((x * x).mean(axis=1, keepdims=True) + SQUARE_FLOOR)
+
+    def dropout(self, x: Array) -> Array:
+        """Hash each element's place; JAX's own generators would take a third of the training."""
+        if not self._rate:
+            return x
+        self._seed = self._seed * _HASH_FACTORS[1] + 1
+        bits = (jnp.arange(x.size, dtype=np.uint32).reshape(x.shape) + self._seed) * _HASH_FACTORS[
+            0
+        ]
+        bits = (bits ^ (bits >> 15)) * _HASH_FACTORS[1]
+        return jnp.where(bits >= np.uint32(self._rate * 2**32), x / (1 - self._rate), 0)
 
     def sums(self, x: Array, groups: Array, n_groups: int) -> Array:
         return _sums(x, groups, n_groups)
@@ -97,7 +150,8 @@ class KernelLayers(TrainingLayers):
     ) -> Array:
         return _message_sums(gates, edges, receivers, senders, neighbors)
 
+    def in_chunks(self, compute: Callable[[slice], Array], n_rows: int, size: int) -> Array:
+        return compute(slice(None))
 
-def quickest_layers() -> type[TrainingLayers]:
-    """Choose the layers for the device that JAX will use: a GPU if it has one."""
-    return KernelLayers if jax.default_backend() == "cpu" else TrainingLayers
+    def frozen(self, x: Array) -> Array:
+        return jax.lax.stop_gradient(x)

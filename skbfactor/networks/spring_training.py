@@ -14,7 +14,7 @@ from skbfactor._base.parameters import import_extra
 from skbfactor.features.spring_graph import SpringGraph
 from skbfactor.kernels import block_gradients
 from skbfactor.kernels.block_networks import block_covariances, mean_squares
-from skbfactor.networks.gradients import KernelLayers
+from skbfactor.networks.gradients import TrainingLayers
 from skbfactor.networks.layers import Array, FreshLayers, Graph, Layers, Weights
 from skbfactor.networks.springs import spring_loss, spring_strengths
 from skbfactor.networks.training import Schedule, make_optimizer, reusing_memory, stack_weights
@@ -135,7 +135,7 @@ def train_springs(
 
     def layers(stacks: Weights, noise: Array) -> Layers:
         weights = {name: stacks[stack][row] for name, (stack, row) in places.items()}
-        return KernelLayers(weights, noise, schedule.dropout)
+        return TrainingLayers(weights, noise, schedule.dropout)
 
     @jax.jit
     def before_solve(weights: Weights, batch: Graph, noise: Array) -> Any:

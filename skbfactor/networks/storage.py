@@ -41,21 +41,8 @@ def write_arrays(path: Path, arrays: Graph) -> None:
         np.save(temporary, record)
 
 
-class StoredArrays:
-    """A file from `write_arrays`. Parsing its header takes as long as reading it, so it is kept."""
-
-    def __init__(self, path: Path) -> None:
-        record = np.load(path, mmap_mode="r", max_header_size=2**20)
-        self._path, self._layout, self._offset = path, record.dtype, record.offset
-        self.sizes = axis_sizes({name: record[name] for name in record.dtype.names})
-
-    def read(self) -> Graph:
-        record = np.fromfile(self._path, self._layout, offset=self._offset)[0]
-        return {name: record[name] for name in self._layout.names}
-
-
-def read_arrays(path: Path) -> Graph:
-    record = np.load(path, max_header_size=2**20)
+def read_arrays(path: Path, *, lazily: bool = False) -> Graph:
+    record = np.load(path, mmap_mode="r" if lazily else None, max_header_size=2**20)
     return {name: record[name] for name in record.dtype.names}
 
 

@@ -12,10 +12,9 @@ import numpy as np
 
 from skbfactor._base.parameters import import_extra
 from skbfactor.networks.batches import BatchPlanner
-from skbfactor.networks.gradients import quickest_layers
+from skbfactor.networks.gradients import TrainingLayers, jax, jnp
 from skbfactor.networks.layers import Array, FreshLayers, Graph, Layers, Weights
-from skbfactor.networks.storage import read_arrays, widened, write_arrays
-from skbfactor.networks.training_layers import jax, jnp
+from skbfactor.networks.storage import Example, read_arrays, widened, write_arrays
 
 optax = import_extra("optax", "train")
 # Steps then take their workspace in the calling thread, where `reusing_memory` applies.
@@ -104,9 +103,10 @@ def reusing_memory() -> Iterator[None]:
 
 
 @reusing_memory()
+@jax.default_device(jax.devices("cpu")[0])  # the kernels read the buffers in place
 def train(
     loss: Loss,
-    planner: BatchPlanner,
+    examples: Sequence[Example],
     schedule: Schedule,
     seeds: Sequence[int],
     *,
@@ -116,9 +116,9 @@ def train(
 ) -> list[Weights]:
     """Train one network for each seed, at random or from the weights of `start_from` in turn.
 
-    Each epoch ends in a checkpoint, and a run that finds one continues from there.
+    Each epoch ends in a checkpoint, and a run that finds one continues to the very same weights.
     """
-    layers = quickest_layers()
+    planner = BatchPlanner(examples, schedule.batch_size)
     plans = [[planner.plan(epoch, seed) for epoch in range(schedule.n_epochs)] for seed in seeds]
     optimizer = make_optimizer(schedule, max(sum(map(len, epochs)) for epochs in plans))
 
@@ -128,7 +128,7 @@ def train(
     def step(progress: Any, batch: Graph, noise: Array) -> tuple[Any, Array]:
         stacks, state = progress
         value, gradient = jax.value_and_grad(
-            lambda weights: loss(layers(weights, noise, schedule.dropout), widened(batch))
+            lambda weights: loss(TrainingLayers(weights, noise, schedule.dropout), widened(batch))
         )(unstack(stacks))
         updates, state = optimizer.update(restack(gradient), state, stacks)
         return (optax.apply_updates(stacks, updates), state), value
@@ -142,7 +142,7 @@ def train(
     compiled, members = jax.jit(step, donate_argnums=0), []
     for member, (seed, epochs) in enumerate(zip(seeds, plans, strict=True)):
         fresh = FreshLayers(np.random.default_rng(seed))
-        loss(fresh, widened(read_arrays(planner.examples[0].files[0])))
+        loss(fresh, widened(read_arrays(examples[0].files[0])))
         start = start_from[member % len(start_from)] if start_from else {}
         stacks, places = stack_weights(_starting_weights(fresh.weights, start))
         progress, losses = (stacks, optimizer.init(stacks)), list[float]()
@@ -155,31 +155,13 @@ def train(
                 for batch in planner.stream(batches):
                     noise = random.integers(2**32, dtype=np.uint32)
                     progress, value = compiled(progress, batch, noise)
-                    values.append(value)
-                losses.append(float(np.mean(jax.device_get(values), dtype=float)))
+                    values.append(float(value))
+                losses.append(float(np.mean(values)))
                 _save(checkpoint, progress, losses)
             after_epoch(losses[epoch])
         trained = unstack(jax.device_get(progress[0]))
         members.append({name: _rounded(array) for name, array in trained.items()})
     return members
-
-
-@reusing_memory()
-def mean_outputs(
-    forward: Callable[[Layers, Graph], Array],
-    members: Sequence[Weights],
-    planner: BatchPlanner,
-    axis: str,
-) -> dict[Path, np.ndarray]:
-    """Give the members' mean output along one axis of every training graph."""
-    layers, on_device = quickest_layers(), jax.device_put(list(members))
-    compiled = jax.jit(lambda weights, batch: forward(layers(weights, 0, 0.0), widened(batch)))
-    plan, outputs = planner.plan_every_copy(), {}
-    for paths, batch in zip(plan, planner.stream(plan), strict=True):
-        batch = jax.device_put(batch)
-        mean = np.mean(jax.device_get([compiled(weights, batch) for weights in on_device]), axis=0)
-        outputs.update(planner.split(paths, mean, axis))
-    return outputs
 
 
 def _rounded(array: np.ndarray) -> np.ndarray:

@@ -18,15 +18,12 @@ from skbfactor.targets import LogTarget, PerChainTarget, PerProteinTarget
 
 def _from_structure(**settings: Any) -> NormalizedTargetRegressor:
     shared: dict[str, Any] = {
-        "width": 128,
+        "width": 96,
         "n_layers": 6,
         "n_fields": 12,
         "reads_quality": True,
         "augment": True,
-        "n_epochs": 36,
-        "batch_size": 8192,
-        "learning_rate": 0.005,
-        "weight_decay": 0.3,
+        "batch_size": 2048,
         "dropout": 0.05,
     }
     network = GraphNetworkRegressor(**(shared | settings))
@@ -41,14 +38,16 @@ def crystal() -> NormalizedTargetRegressor:
     return _from_structure(
         environment="crystal",
         atoms="all",
-        n_layers=8,
-        n_atom_layers=4,
         coordinate_noise=(0, 0.25),
+        n_epochs=14,
+        learning_rate=0.004,
     )
 
 
 def isolated() -> NormalizedTargetRegressor:
-    return _from_structure(atoms="all", coordinate_noise=(0, 0.02, 0.2, 0.35))
+    return _from_structure(
+        atoms="all", coordinate_noise=(0, 0.25, 0.25), n_epochs=9, learning_rate=0.003
+    )
 
 
 def calpha() -> NormalizedTargetRegressor:
@@ -56,7 +55,10 @@ def calpha() -> NormalizedTargetRegressor:
         auxiliary=PackingFeaturizer(),
         atoms="ca",
         n_atom_layers=0,
-        coordinate_noise=(0, 0.05, 0.3),
+        coordinate_noise=(0, 0.25),
+        n_epochs=7,
+        learning_rate=0.003,
+        dropout=0.1,
     )
 
 

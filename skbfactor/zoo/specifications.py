@@ -30,6 +30,7 @@ class Specification:
     recipe: str  # the function that makes the unfitted estimator, as "module:name"
     trained_on: tuple[str, ...] = ("xray", "wide")  # the sets of structures
     teacher: str | None = None  # the model whose predictions steady its labels
+    starts_from: str | None = None  # the model whose weights it fine-tunes
     builder: str = "model_zoo.train_structures:build"  # what `python -m model_zoo.train` calls
 
 
@@ -49,6 +50,7 @@ _MODELS = (
         atoms="all",
         recipe=f"{_RECIPES}:isolated",
         trained_on=("xray", "wide", "predicted"),
+        starts_from="crystal",
     ),
     Specification(
         name="solution",
@@ -68,6 +70,7 @@ _MODELS = (
         recipe=f"{_RECIPES}:calpha",
         trained_on=("xray", "wide", "predicted"),
         teacher="isolated",
+        starts_from="isolated",
     ),
     Specification(
         name="sequence",

@@ -3,7 +3,7 @@ from collections import Counter
 import numpy as np
 
 from skbfactor.networks.batches import BatchPlanner
-from skbfactor.networks.storage import Example, read_arrays, write_arrays
+from skbfactor.networks.storage import Example, write_arrays
 
 
 def test_plans_fit_their_room_and_visit_each_copy_at_its_rate(tmp_path):
@@ -20,9 +20,4 @@ def test_plans_fit_their_room_and_visit_each_copy_at_its_rate(tmp_path):
     loaded = np.array([planner.load(paths)["residue_type"] for paths in batches])
     expected = [8 * example.visits * size for example, size in zip(examples, sizes, strict=True)]
     assert list(np.bincount(loaded.ravel())[1:]) == expected
-    every = planner.plan_every_copy()
-    assert sorted(path for paths in every for path in paths) == sorted(visits)
-    for paths, batch in zip(every, planner.stream(every), strict=True):
-        for path, rows in planner.split(paths, batch["residue_type"], "residue").items():
-            np.testing.assert_array_equal(rows, read_arrays(path)["residue_type"])
     assert planner.plan(1, seed=3) == planner.plan(1, seed=3) != planner.plan(1, seed=4)

@@ -1,7 +1,6 @@
 """What the regressors that are networks share: describing, labelling, the loss, and predicting."""
 
-from collections.abc import Iterator, Mapping
-from copy import copy
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +12,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from skbfactor._base.exceptions import InputError
-from skbfactor._base.parallel import Workload, parallel_map
-from skbfactor._base.parameters import check_choice
+from skbfactor._base.parallel import parallel_map
 from skbfactor._base.progress import progress_bar
 from skbfactor._base.threads import run_concurrently
 from skbfactor.features.packing.perturbations import Copy
@@ -24,7 +22,6 @@ from skbfactor.models.base import SiteRegressor
 from skbfactor.models.leakage import fitted_sites, warn_of_leakage
 from skbfactor.models.networks.ensemble import NetworkEnsemble, scaled, training_folder
 from skbfactor.models.networks.labels import Labelled, labelled_structures
-from skbfactor.networks.batches import BatchPlanner
 from skbfactor.networks.layers import Array, Graph, Layers
 from skbfactor.networks.linear import Design
 from skbfactor.networks.storage import Example, compact, write_arrays
@@ -36,11 +33,6 @@ _OUTLIER_ERROR = 4.5**0.5  # beyond this, the loss grows in proportion to the er
 _SPREAD_LOSS_WEIGHT = 0.2
 _SIDE_LOSS_WEIGHT = 2.0
 _LARGEST_SIDE_TARGET = 3.0
-_TAUGHT_SHARE = 0.8  # the teachers saw the labels, so their mean already holds some of each
-_TEACHER_SETTINGS = (
-    *("n_members", "n_epochs", "n_layers", "n_atom_layers"),
-    *("learning_rate", "weight_decay", "dropout"),
-)
 
 
 def features_at(featurizer: Any, structure: Structure, atoms: np.ndarray) -> np.ndarray:
@@ -102,7 +94,6 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         soft_targets: Any = None,
         folder: PathLike | None = None,
         start_from: Any = None,
-        teachers: Mapping[str, Any] | None = None,
     ) -> Self:
         """Train the networks. This needs the `train` extra.
 
@@ -118,41 +109,13 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
             run again continues from there. By default they go to a temporary folder.
         start_from : fitted network of the same class and size, optional
             Fine-tune its weights instead of starting at random.
-        teachers : dict, optional
-            First train an ensemble that differs in these settings of depth and schedule, such as
-            `{"n_members": 4}`. This network then starts from it and learns its mean prediction,
-            which gives much of an ensemble's accuracy at the speed of one network.
         """
         self._check_start(start_from)
-        for name in teachers or ():
-            check_choice("each key of teachers", name, _TEACHER_SETTINGS)
-        clone(self).set_params(**teachers or {})._check_parameters()
         labelled = self._prepare(X, y, sample_weight, soft_targets)
         self.auxiliary_ = None if self.auxiliary is None else clone(self.auxiliary).fit(X, y)
         with training_folder(folder) as path:
-            planner = BatchPlanner(self._write_examples(X, labelled, path), self.batch_size)
-            if teachers is not None:
-                ensemble = copy(self).set_params(**teachers)
-                ensemble._train(planner, path, start_from)
-                planner.added = ensemble._lessons(planner)
-                start_from = ensemble
-            self._train(planner, path, start_from)
+            self._train(self._write_examples(X, labelled, path), path, start_from)
         return self
-
-    def _lessons(self, planner: BatchPlanner) -> dict[Path, Graph]:
-        """Predict for every training graph, as a target for another network."""
-        from skbfactor.networks.training import mean_outputs
-
-        def forward(net: Layers, graph: Graph) -> Array:
-            return self._forward(net, scaled(graph, self.scaling_))[0][:, 0]
-
-        outputs = mean_outputs(forward, self.members_, planner, self._output_axis)
-        return {path: {f"{self._output_axis}_lesson": mean} for path, mean in outputs.items()}
-
-    @property
-    def _workload(self) -> Workload:
-        """A featurizer, such as a language model, may be too heavy to load in each process."""
-        return "python" if self.featurizer_ is None else "compiled"
 
     def _check_start(self, start_from: Any) -> None:
         if start_from is None:
@@ -185,11 +148,9 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
             # Files are named after a graph made just now, so edited code finds no stale ones.
             probe = [list(graph.values()) for graph in self._training_graphs(labelled[0])]
             settings = [getattr(self, name) for name in self._graph_parameters]
-            describer = copy(self)
-            describer.fitted_sites_ = {}  # it would travel with every batch of work
-            write = partial(describer._write_example, folder, joblib.hash([probe, repr(settings)]))
+            write = partial(self._write_example, folder, joblib.hash([probe, repr(settings)]))
             with progress_bar("Describing proteins", len(labelled), show=self.verbose) as advance:
-                for example in parallel_map(write, labelled, self.n_jobs, self._workload):
+                for example in parallel_map(write, labelled, self.n_jobs):
                     examples.append(example)
                     advance()
         except InputError as error:
@@ -210,11 +171,11 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
     def _training_graphs(self, labelled: Labelled) -> Iterator[Graph]:
         original, side_targets = labelled.structure, self._side_targets(labelled.structure)
         for number in range(self._n_copies()):
-            version = self._copy(original, number)
-            graph = self._graph(version.structure)
-            graph |= self._labels(graph, labelled.on_copy(version))
+            copy = self._copy(original, number)
+            graph = self._graph(copy.structure)
+            graph |= self._labels(graph, labelled.on_copy(copy))
             if side_targets is not None:
-                anchors = version.source[self._anchors(version.structure)]
+                anchors = copy.source[self._anchors(copy.structure)]
                 known = side_targets[original.atom_residue[anchors]]
                 padded = np.pad(known, [(0, len(graph["residue_type"]) - len(known)), (0, 0)])
                 graph["residue_side_targets"] = padded[:, 1:]
@@ -244,8 +205,6 @@ class NetworkRegressor(SiteRegressor, NetworkEnsemble):
         xp, weights = net.xp, graph[f"{self._output_axis}_importance"]
         error, log_spread = output[:, 0] - graph[f"{self._output_axis}_target"], output[:, 1]
         soft_error = error - graph.get(f"{self._output_axis}_shift", 0)
-        if (lesson := graph.get(f"{self._output_axis}_lesson")) is not None:
-            soft_error += _TAUGHT_SHARE * (output[:, 0] - lesson - soft_error)
         huber = 2 * _OUTLIER_ERROR**2 * (xp.sqrt(1 + (soft_error / _OUTLIER_ERROR) ** 2) - 1)
         # The spread is fitted to the errors without pulling on the prediction.
         laplace = abs(net.frozen(error)) * xp.exp(-log_spread) + log_spread

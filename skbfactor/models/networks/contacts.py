@@ -17,7 +17,6 @@ from skbfactor.kernels.scaling import z_scores
 from skbfactor.models.networks.ensemble import NetworkEnsemble, scaled, training_folder
 from skbfactor.models.networks.sequence import sequence_graph
 from skbfactor.networks.architectures import convolutions
-from skbfactor.networks.batches import BatchPlanner
 from skbfactor.networks.layers import Array, Graph, Layers
 from skbfactor.networks.storage import Example, compact, write_arrays
 from skbfactor.structure.residues import SLOT_CA, SLOT_CB
@@ -84,7 +83,7 @@ class ContactPredictor(NetworkEnsemble):
                 for path, graph in zip(files, graphs, strict=True):
                     write_arrays(path, graph)
                 examples.append(Example(files, 1.0))
-            self._train(BatchPlanner(examples, self.batch_size), folder)
+            self._train(examples, folder)
         self.n_features_in_ = X.shape[1]
         return self
 

@@ -14,9 +14,8 @@ from sklearn.utils import check_random_state
 from skbfactor._base.parameters import check_integer, check_positive, check_range
 from skbfactor._base.progress import progress_bar
 from skbfactor.io.files import PathLike
-from skbfactor.networks.batches import BatchPlanner
 from skbfactor.networks.layers import Array, Graph, Layers
-from skbfactor.networks.storage import read_arrays
+from skbfactor.networks.storage import Example, read_arrays
 
 _GRAPHS_FOR_SCALING = 200
 _LARGEST_INPUT = 8  # standard deviations
@@ -83,10 +82,9 @@ class NetworkEnsemble(BaseEstimator):
         check_range("weight_decay", self.weight_decay, 0, 10)
         check_range("dropout", self.dropout, 0, 0.9)
 
-    def _train(self, planner: BatchPlanner, folder: Path, start_from: Any = None) -> None:
+    def _train(self, examples: Sequence[Example], folder: Path, start_from: Any = None) -> None:
         from skbfactor.networks.training import Schedule, train
 
-        examples = planner.examples
         # A trace's descriptors lie on another scale than those of all atoms.
         if start_from is not None and _reads_a_trace(start_from) == _reads_a_trace(self):
             self.scaling_: Graph = start_from.scaling_
@@ -116,7 +114,7 @@ class NetworkEnsemble(BaseEstimator):
 
             self.members_ = train(
                 lambda net, graph: self._loss(net, scaled(graph, self.scaling_)),
-                planner,
+                examples,
                 schedule,
                 range(first_seed, first_seed + self.n_members),
                 checkpoint_stem=folder / f"checkpoint-{run}",

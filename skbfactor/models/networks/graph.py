@@ -255,7 +255,9 @@ class GraphNetworkRegressor(NetworkRegressor):
         return [(motion[:, None], slice(None))]
 
     def _predict_sites(self, X: pd.DataFrame) -> np.ndarray:
-        return map_sites(X, self._predict_group, self.n_jobs, self._workload)
+        # A featurizer, such as a language model, may be too heavy to load in each process.
+        is_light = self.featurizer_ is None
+        return map_sites(X, self._predict_group, self.n_jobs, "python" if is_light else "compiled")
 
     def _predict_group(self, group: SiteGroup) -> np.ndarray:
         self._check_side_chains(group.structure)

@@ -127,7 +127,11 @@ class SequenceNetworkRegressor(NetworkRegressor):
 
     def _predict_sites(self, X: pd.DataFrame) -> np.ndarray:
         bundles, values = _bundles(structure_groups(X)), np.empty((len(X), 2))
-        outcomes = parallel_map(self._attempt_bundle, bundles, self.n_jobs, self._workload)
+        # A featurizer, such as a language model, may be too heavy to load in each process.
+        is_light = self.featurizer_ is None
+        outcomes = parallel_map(
+            self._attempt_bundle, bundles, self.n_jobs, "python" if is_light else "compiled"
+        )
         for bundle, outcome in zip(bundles, list(outcomes), strict=True):
             if outcome is None:  # one at a time, so that the refusal names its protein
                 outcome = np.vstack([self._predict_named(X, group) for group in bundle])

@@ -48,16 +48,14 @@ def test_the_graph_network_learns_in_the_units_of_y(trained, tmp_path):
     np.testing.assert_array_equal(skb.load_model(tmp_path / "m.skbf").predict(X), mean)
 
 
-@pytest.mark.parametrize("layers", ["TrainingLayers", "KernelLayers"])
-def test_a_padded_batch_in_jax_equals_single_graphs_in_numpy(trained, layers):
-    from skbfactor.networks import gradients
+def test_a_padded_batch_in_jax_equals_single_graphs_in_numpy(trained):
+    from skbfactor.networks.gradients import TrainingLayers, jax
 
-    jax, layers = gradients.jax, getattr(gradients, layers)
     model, X, _ = trained
     structures = [*X["structure"].unique()[:3], skb.load_sites(PROTEASE)["structure"][0]]
     graphs = [scaled(model._graph(structure), model.scaling_) for structure in structures]
     batch = join_graphs(graphs, {"atom": 2500, "residue": 320, "chain": 9, "protein": 6})
-    net = layers(jax.device_put(model.members_[0]), np.uint32(0), 0.0)
+    net = TrainingLayers(jax.device_put(model.members_[0]), np.uint32(0), 0.0)
     together = jax.jit(lambda batch: model._forward(net, batch)[0])(batch)
     apart = np.vstack([model._forward(Layers(model.members_[0]), graph)[0] for graph in graphs])
     np.testing.assert_allclose(together[: len(apart)], apart, atol=0.05)  # it rounds to bfloat16
@@ -107,16 +105,6 @@ def test_fine_tuning_starts_from_the_given_weights(sequence_network, data):
         brief.set_params(width=8).fit(*data, start_from=sequence_network)
 
 
-def test_a_network_learns_the_mean_of_its_teachers(sequence_network, data):
-    X, y = data
-    teachers = {"n_members": 2, "n_epochs": 1, "learning_rate": 1e-5}  # they learn nothing
-    misled = clone(sequence_network).fit(X, y, teachers=teachers)
-    assert 0.05 < misled.predict(X).std() / sequence_network.predict(X).std() < 0.5
-    assert len(misled.members_) == 1 and misled.get_params()["n_epochs"] == SMALL["n_epochs"]
-    with pytest.raises(ValueError, match="each key of teachers"):
-        misled.fit(X, y, teachers={"width": 32})
-
-
 def test_a_sequence_network_names_the_protein_whose_ligand_it_refuses(sequence_network):
     with pytest.raises(skb.InputError, match=r"1hpv: .* no values for ligands"):
         sequence_network.predict(skb.load_sites([TOXIN, PROTEASE], atoms="all"))
@@ -155,7 +143,7 @@ def test_a_blend_is_the_weighted_mean_and_keeps_the_spread(sequence_network, dat
 
 
 def test_a_missing_extra_is_named(data, monkeypatch):
-    for module in ("training", "training_layers", "gradients"):
+    for module in ("training", "gradients"):
         monkeypatch.delitem(sys.modules, f"skbfactor.networks.{module}", raising=False)
     monkeypatch.setitem(sys.modules, "jax", None)
     with pytest.raises(skb.MissingExtraError, match=r'pip install "\.\[train\]"'):
