@@ -127,8 +127,8 @@ def main() -> None:
             print(name, markdown(pd.DataFrame(rows, columns=COLUMNS)), sep="\n")
             continue
         publish(f"{name}-scores", rows, COLUMNS)
-        if made := getattr(skb.load_pretrained(name), "provenance_", None):
-            publish(f"{name}-provenance", [made.values()], ["Commit", "Seed", "Data (SHA-256)"])
+        made = skb.load_pretrained(name).provenance_
+        publish(f"{name}-provenance", [made.values()], ["Commit", "Seed", "Data (SHA-256)"])
         write_summaries(name, results)
     entries = [set_index(name).assign(set=name) for name in ("xray", "wide")]
     listed = pd.concat(entries)[["set", "split", "family"]].astype({"family": "Int64"})

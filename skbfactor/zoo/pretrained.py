@@ -36,8 +36,8 @@ def load_pretrained(name: str, *, n_jobs: int | None = None) -> Any:
     Returns
     -------
     fitted regressor
-        `solution` predicts RMSF in angstrom, and the others the z-score of log B. A model
-        of structures has the commit, the seed and a hash of its data in `provenance_`.
+        `solution` predicts RMSF in angstrom, and the others the z-score of log B. Its
+        `provenance_` holds the commit, the seed and a hash of the data that it was made from.
 
     Examples
     --------

@@ -177,9 +177,6 @@ def test_each_model_has_a_card_and_matches_its_recipe(cli):
     for name in skb.list_pretrained():
         assert "## Limits" in cli("models", name).stdout
         model = skb.load_pretrained(name)
-        if hasattr(model, "provenance_"):
-            assert repr(model) == repr(skb.make_recipe(name))
-            assert model.provenance_["commit"] in cli("models", name).stdout
-        else:
-            assert "record no provenance" in cli("models", name).stdout
+        assert repr(model) == repr(skb.make_recipe(name))
+        assert model.provenance_["commit"] in cli("models", name).stdout
     assert sum(path.stat().st_size for path in shipped_folder("model_zoo").iterdir()) < 30e6
