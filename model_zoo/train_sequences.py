@@ -98,11 +98,6 @@ def recipe_of(model: Specification):
     return estimator
 
 
-def embed_in(precision: str, estimator) -> None:
-    for part in (estimator, estimator.regressor_, estimator.regressor_.featurizer_):
-        set_everywhere(part, precision=precision)
-
-
 def model_labelled(fasta: Path | None) -> tuple[pd.DataFrame, np.ndarray]:
     """Let `sequence-esm` label the sequences that unlabelled.txt lists."""
     if fasta is None:
@@ -111,8 +106,7 @@ def model_labelled(fasta: Path | None) -> tuple[pd.DataFrame, np.ndarray]:
     sequences = {header.split("|")[1]: "".join(lines) for header, *lines in records}
     listed = read_text(Path(__file__).with_name("unlabelled.txt")).split()
     X = skb.sites_from_sequences({accession: sequences[accession] for accession in listed})
-    embed_in("bfloat16", labeller := skb.load_pretrained("sequence-esm"))
-    return X, teacher_labels(labeller, X)
+    return X, teacher_labels(skb.load_pretrained("sequence-esm"), X)
 
 
 def build_sequence(model: Specification, options: Namespace):
@@ -125,14 +119,11 @@ def build_sequence(model: Specification, options: Namespace):
 
 
 def build_embedded(model: Specification, options: Namespace):
-    """Embedding takes most of the time, so each chain has one form, and that in bfloat16."""
+    """Embedding takes most of the time, so each chain has one form."""
     chains, files = training_chains(model.trained_on, model.teacher)
     X, y = labelled_table([one_form(chain) for chain in chains])
-    estimator = recipe_of(model).set_params(regressor__featurizer__precision="bfloat16")
     with skb.config_context(cache_folder=options.folder and options.folder / "features"):
-        built = finish(estimator.fit(X, y, folder=options.folder), model, files)
-    embed_in("float32", estimator)
-    return built
+        return finish(recipe_of(model).fit(X, y, folder=options.folder), model, files)
 
 
 def build_contacts(model: Specification, options: Namespace):

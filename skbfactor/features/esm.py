@@ -95,7 +95,8 @@ class ESMFeaturizer(SiteFeaturizer):
     window : int
         Longer chains are embedded in overlapping windows of this length, which are blended.
     precision : {"float32", "bfloat16"}
-        bfloat16 is faster on recent processors, and changes the values slightly.
+        bfloat16 changes the values slightly. It is faster on a processor that has instructions for
+        it, and several times slower on any other.
     n_jobs : int, optional
         Cores that work on different structures.
 
