@@ -60,12 +60,12 @@ def uses_processes(n_items: int, n_jobs: int | None, workload: Workload) -> bool
     return n_items >= POLICIES[workload].fewest_for_processes and worker_count(n_jobs) > 1
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     work: Callable[[Item], Result],
     items: Sequence[Item],
     n_jobs: int | None,
     workload: Workload = "compiled",
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Yield `work(item)` for each item, in order, under the caller's configuration.
 
     Items that are not shared out are taken one at a time, with the cores inside their kernels.
@@ -93,19 +93,21 @@ def parallel_map(
                 yield result
 
 
-def for_worker(work: Callable[[Item], Result]) -> Callable[[Item], Result]:
+def for_worker[Item, Result](work: Callable[[Item], Result]) -> Callable[[Item], Result]:
     """Make `work` take the caller's configuration to another process, such as a cluster's."""
     settings = chosen_settings()
     cache_bytes = min(settings.get("cache_bytes", _WORKER_CACHE_BYTES), _WORKER_CACHE_BYTES)
     return partial(_run_with, settings | {"cache_bytes": cache_bytes}, work)
 
 
-def _run_with(settings: Settings, work: Callable[[Item], Result], item: Item) -> Result:
+def _run_with[Item, Result](
+    settings: Settings, work: Callable[[Item], Result], item: Item
+) -> Result:
     with applied_settings(settings):
         return work(item)
 
 
-def _batches(items: Sequence[Item], n_workers: int, largest: int) -> Iterator[Sequence[Item]]:
+def _batches[Item](items: Sequence[Item], n_workers: int, largest: int) -> Iterator[Sequence[Item]]:
     """A model is pickled for each batch, so only the first and last are small, to keep all busy."""
     start = 0
     while start < len(items):
@@ -114,7 +116,7 @@ def _batches(items: Sequence[Item], n_workers: int, largest: int) -> Iterator[Se
         start += size
 
 
-def _run_batch(work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
+def _run_batch[Item, Result](work: Callable[[Item], Result], batch: Sequence[Item]) -> list[Result]:
     results = list(map(work, batch))
     _freeze_imports()
     return results

@@ -36,7 +36,7 @@ def kernel_threads(n_threads: int) -> Iterator[None]:
         _team.reset(token)
 
 
-def run_concurrently(jobs: Sequence[Callable[[], Result]], n_rows: int) -> list[Result]:
+def run_concurrently[Result](jobs: Sequence[Callable[[], Result]], n_rows: int) -> list[Result]:
     """Run independent jobs, of `n_rows` rows in all, on the cores that are or fall idle.
 
     Calls may nest: a thread works only while it holds a core, and lends it out while it waits.
@@ -68,7 +68,7 @@ def run_concurrently(jobs: Sequence[Callable[[], Result]], n_rows: int) -> list[
     return [results[number] for number in range(len(jobs))]
 
 
-def in_threads(work: Callable[[int, int], Result], n_rows: int) -> list[Result]:
+def in_threads[Result](work: Callable[[int, int], Result], n_rows: int) -> list[Result]:
     """Call `work(start, stop)` on consecutive shares of the rows, one share a thread."""
     n_shares = min(_team.get().size, n_rows // _SMALLEST_SHARE)
     if n_shares <= 1:

@@ -44,7 +44,7 @@ class FeatureRequest:
         self.key = cache_key(self.identity, self.config)
         self._has_run = False
 
-    def __enter__(self) -> "FeatureRequest":
+    def __enter__(self) -> FeatureRequest:
         return self
 
     def __exit__(self, *_: object) -> None:

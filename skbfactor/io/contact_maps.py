@@ -81,7 +81,7 @@ def _parse_contact(fields: list[str], length: int, where: str) -> tuple[int, int
             float(field.strip(",").replace(",", "."))
             for field in (*fields[:2], fields[4 if len(fields) == 5 else 2])
         )
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise InputError(f"{where} is not 'i j [0 8] probability'") from None
     if len(fields) == 4 or not (first.is_integer() and second.is_integer() and 0 <= value <= 1):
         raise InputError(f"{where} is not 'i j [0 8] probability', with a probability from 0 to 1")

@@ -60,7 +60,7 @@ def fetch_file(
     path, check = folder.expanduser() / names[0], check or _check_has_atoms
     try:
         check(path)
-    except (InputError, FileNotFoundError):
+    except InputError, FileNotFoundError:
         _download(f"{os.fspath(source).rstrip('/')}/{names[0]}", path, check)
     return path
 

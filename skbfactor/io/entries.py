@@ -72,7 +72,7 @@ class Entry:
     format: str = "sequence"
     assemblies: tuple[str, ...] = ()
 
-    def subset(self, mask: np.ndarray) -> "Entry":
+    def subset(self, mask: np.ndarray) -> Entry:
         """Keep the atoms of a boolean mask, as `Structure.subset` does."""
         return replace(
             self,
@@ -82,7 +82,7 @@ class Entry:
             anisotropic_u=None if self.anisotropic_u is None else self.anisotropic_u[mask],
         )
 
-    def with_chains(self, chains: Chains | None) -> "Entry":
+    def with_chains(self, chains: Chains | None) -> Entry:
         """Keep these chains and the ligands that touch them, without the lattice."""
         names = chain_list(chains)
         if names is None:

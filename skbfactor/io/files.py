@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from secrets import token_hex
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import gemmi
 
@@ -51,8 +51,8 @@ class Download:
 PathLike = str | os.PathLike[str]
 Input = Path | Buffer | Download
 # An MDTraj Trajectory is a source too.
-Source: TypeAlias = PathLike | Input | IO[Any] | gemmi.Structure
-Sources: TypeAlias = Source | Iterable[Source]
+type Source = PathLike | Input | IO[Any] | gemmi.Structure
+type Sources = Source | Iterable[Source]
 
 
 def as_input(source: Source) -> Input:

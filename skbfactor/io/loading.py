@@ -120,7 +120,7 @@ def load_bfactors(
     return labelled_table(parts, with_kind=atoms == "all")
 
 
-def _load(
+def _load[Part](
     sources: Sources,
     select: Callable[..., Part],
     atoms: str,
@@ -145,7 +145,7 @@ def _load(
     return parts
 
 
-def _read_parts(
+def _read_parts[Part](
     source: Input, select: Callable[[Entry], Part], reading: dict[str, Any], on_error: str
 ) -> tuple[list[Part], list[str]]:
     """Return the refusals beside the parts, since a worker's warnings would not be seen."""

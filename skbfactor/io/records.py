@@ -37,7 +37,7 @@ class AtomRecords:
     def __len__(self) -> int:
         return len(self.model)
 
-    def __getitem__(self, rows: np.ndarray) -> "AtomRecords":
+    def __getitem__(self, rows: np.ndarray) -> AtomRecords:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
         columns: dict[str, Any] = {
             name: column.take(rows, axis=0) if isinstance(column, np.ndarray) else column

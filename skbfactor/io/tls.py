@@ -106,7 +106,7 @@ def _selected(atoms: AtomRecords, selection: gemmi.TlsGroup.Selection) -> np.nda
         return inside
     try:
         return _PhenixSelection(atoms, text).mask() if text else np.zeros(len(atoms), bool)
-    except (ValueError, IndexError, RecursionError):
+    except ValueError, IndexError, RecursionError:
         if first is None or last is None:
             raise InputError(f"the TLS selection {text[:60]!r} is not understood") from None
         return _in_chain(atoms, selection.chain) & _in_range(atoms, first, last)

@@ -119,7 +119,7 @@ def _open_ensemble(source: Input) -> Frames:
 def _unit_cell(fields: tuple[str, ...]) -> gemmi.UnitCell:
     try:
         return gemmi.UnitCell(*map(float, fields))
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         raise InputError(f"a frame's CRYST1 record is damaged: {''.join(fields)}") from None
 
 

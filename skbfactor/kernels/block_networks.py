@@ -24,7 +24,7 @@ class Bodies(NamedTuple):
     body: np.ndarray  # (n_nodes,), numbered from 0
     weight: np.ndarray  # (n_nodes,) in the fit; a node without any is carried along
 
-    def of_units(self, units: Units) -> "Bodies":
+    def of_units(self, units: Units) -> Bodies:
         return Bodies(self.body[units.starts], np.add.reduceat(self.weight, units.starts))
 
 

@@ -37,9 +37,9 @@ class _Step(NamedTuple):
     boundary_rows: np.ndarray
     inverse_factor: np.ndarray  # inv(L)
     transfer: np.ndarray  # B inv(A)
-    children: list[tuple["_Step", np.ndarray]]  # and where each one's boundary is in this front
+    children: list[tuple[_Step, np.ndarray]]  # and where each one's boundary is in this front
 
-    def subtree(self) -> list["_Step"]:
+    def subtree(self) -> list[_Step]:
         """List the steps in their order of elimination."""
         return [*(step for child, _ in self.children for step in child.subtree()), self]
 

@@ -31,7 +31,7 @@ class Front(NamedTuple):
 
     pivots: np.ndarray
     boundary: np.ndarray  # the later nodes that they are coupled to by then
-    children: list["Front"]
+    children: list[Front]
 
 
 def dissect(graph: Neighbors, positions: np.ndarray, leaf_size: int) -> Front:

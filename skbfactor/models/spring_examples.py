@@ -40,7 +40,7 @@ class Example(NamedTuple):
     def in_lattice(self) -> bool:
         return LABEL_KINDS[self.kind] == "bfactor" and self.structure.basis is not None
 
-    def subset(self, mask: np.ndarray) -> "Example":
+    def subset(self, mask: np.ndarray) -> Example:
         """Keep some atoms, and the lattice."""
         whole, part = self.structure, self.structure.subset(mask)
         if self.in_lattice and whole.unit_atoms is None:

@@ -248,7 +248,7 @@ class SpringNetworkRegressor(ElasticRegressor):
         """Set the springs of one structure, and solve its network."""
         graph, strengths, states = self._springs(structure)
         units, gaussian = map(
-            superposed_covariances, graph.stiffness(strengths), graph.node_bodies()
+            superposed_covariances, graph.stiffness(strengths), graph.node_bodies(), strict=False
         )
         blocks = block_covariances(graph.units, units)
         fluctuations = mean_squares(blocks, gaussian)

@@ -128,7 +128,7 @@ class Structure:
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, ({name: getattr(self, name) for name in _CONTENT},)
 
-    def __deepcopy__(self, memo: object) -> "Structure":
+    def __deepcopy__(self, memo: object) -> Structure:
         return self
 
     def __repr__(self) -> str:
@@ -192,7 +192,7 @@ class Structure:
             return np.arange(len(self.atom_residue))
         return self.alpha_carbons if atoms == "ca" else np.flatnonzero(self.is_protein)
 
-    def subset(self, mask: np.ndarray) -> "Structure":
+    def subset(self, mask: np.ndarray) -> Structure:
         """Keep the atoms of a boolean mask.
 
         A chain breaks where a residue is dropped. The part has no lattice, since its mates would

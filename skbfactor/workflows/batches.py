@@ -83,7 +83,7 @@ def _sequence_records(path: Input) -> list[Callable[[], Entry]]:
         return []
     try:
         return entry_readers(path) if is_fasta(read_text(path)) else []
-    except (InputError, OSError, MemoryError):
+    except InputError, OSError, MemoryError:
         return []  # the task will meet the same fault, and report it
 
 

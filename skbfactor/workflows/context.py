@@ -1,6 +1,6 @@
 """Per-residue views of a structure, which several jobs share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from skbfactor.workflows.model_choice import ChosenModel, model_for
 from skbfactor.workflows.prediction import predict_entry
 
 RESIDUE_COLUMNS = SITE_COLUMNS[:-1]
-Source: TypeAlias = files.Source | Entry
+type Source = files.Source | Entry
 
 
 def as_entry(source: Source, **reading: Any) -> Entry:

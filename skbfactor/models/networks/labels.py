@@ -28,7 +28,7 @@ class Labelled(NamedTuple):
     visits: float  # how often an epoch draws it
     shifts: np.ndarray | None = None  # from each value to its soft target
 
-    def on_copy(self, copy: Copy) -> "Labelled":
+    def on_copy(self, copy: Copy) -> Labelled:
         """Move the labels to a perturbed copy.
 
         A cut chain's labels are given the mean and spread of the whole, as z-scoring it would.

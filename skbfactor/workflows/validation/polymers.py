@@ -33,7 +33,7 @@ class AtomValues(NamedTuple):
     def is_known(self) -> np.ndarray:
         return np.isfinite(self.observed) & np.isfinite(self.predicted)
 
-    def by_residue(self, structure: Structure, chosen: np.ndarray) -> "AtomValues":
+    def by_residue(self, structure: Structure, chosen: np.ndarray) -> AtomValues:
         """Average over each residue's `chosen` atoms."""
         chosen = chosen & self.is_known
         residue, n_residues = structure.atom_residue[chosen], len(structure.residue_type)
