@@ -12,15 +12,13 @@ from itertools import chain
 from multiprocessing import current_process, parent_process
 from numbers import Integral
 from threading import Thread
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 from joblib import Parallel, delayed, effective_n_jobs
 
 from skbfactor._base.configuration import Settings, applied_settings, chosen_settings
 from skbfactor._base.threads import kernel_threads, one_blas_thread
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Workload = Literal["compiled", "python", "light", "reading", "files"]
 
 

@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from threading import Semaphore
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
-
-Result = TypeVar("Result")
 
 _SMALLEST_SHARE = 2048  # rows; with fewer, threads mostly wait for the interpreter lock
 

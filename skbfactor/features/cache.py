@@ -8,7 +8,7 @@ from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from skbfactor._base.configuration import (
 from skbfactor._base.parameters import check_integer
 from skbfactor._base.resources import source_digest
 from skbfactor.io.files import PathLike, atomic_output
-
-Block = TypeVar("Block", bound=Hashable)
 
 _OVERHEAD_BYTES = 400  # an array header, its key and their places in the tables
 
@@ -47,7 +45,7 @@ class FeatureCache:
         self._random = random.Random(0)
         self._lock = Lock()
 
-    def fetch(
+    def fetch[Block: Hashable](
         self,
         subject: Hashable,
         blocks: Sequence[Block],
@@ -62,7 +60,7 @@ class FeatureCache:
             found = found | fresh
         return [found[block] for block in blocks]
 
-    def find(
+    def find[Block: Hashable](
         self, subject: Hashable, blocks: Sequence[Block], config: Settings
     ) -> dict[Block, np.ndarray]:
         """Give at least those of the blocks that are kept, under the result of `get_config`."""
@@ -76,7 +74,7 @@ class FeatureCache:
             self._keep(subject, read, config)
         return kept | read
 
-    def store(
+    def store[Block: Hashable](
         self, subject: Hashable, arrays: Mapping[Block, np.ndarray], config: Settings
     ) -> None:
         if folder := config["cache_folder"]:
@@ -94,7 +92,7 @@ class FeatureCache:
     def _room(self, config: Settings) -> int:
         return config["cache_bytes"] if self.max_bytes is None else self.max_bytes
 
-    def _keep(
+    def _keep[Block: Hashable](
         self, subject: Hashable, arrays: Mapping[Block, np.ndarray], config: Settings
     ) -> None:
         room = self._room(config)

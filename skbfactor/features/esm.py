@@ -1,9 +1,8 @@
 """Embeddings and contacts from the ESM-2 protein language models (Lin et al. 2023)."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from functools import cache, lru_cache, partial
-from threading import Lock, local
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -21,24 +20,14 @@ LONGEST_WINDOW = 1022  # what ESM-2 was trained on
 _LOADING = Lock()  # Transformers changes PyTorch's global state while it loads
 
 
-def _for_this_thread(name: str, precision: str, *, with_attention: bool = False) -> tuple[Any, Any]:
-    """Give a tokenizer, and a network that shares only its weights with other threads.
-
-    In Transformers 4.57 and 5.0, a network keeps its last sequence's rotary table in itself.
-    """
+def _network(name: str, precision: str, attention: str = "sdpa") -> tuple[Any, Any]:
+    """Give a tokenizer and a network, which all threads share."""
     with _LOADING:
-        tokenizer, network, this_thread = _load(name, precision)
-    copies = vars(this_thread).setdefault("copies", {})
-    if with_attention not in copies:
-        own = deepcopy(network, {id(weights): weights for weights in network.parameters()})
-        if with_attention:
-            own.set_attn_implementation("eager")  # the fused attention does not return its maps
-        copies[with_attention] = own
-    return tokenizer, copies[with_attention]
+        return _load(name, precision, attention)
 
 
 @lru_cache(maxsize=2)
-def _load(name: str, precision: str) -> tuple[Any, Any, local]:
+def _load(name: str, precision: str, attention: str) -> tuple[Any, Any]:
     torch, transformers = (import_extra(module, "esm") for module in ("torch", "transformers"))
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
@@ -46,14 +35,18 @@ def _load(name: str, precision: str) -> tuple[Any, Any, local]:
     try:
         tokenizer = transformers.EsmTokenizer.from_pretrained(name)
         network = transformers.EsmModel.from_pretrained(
-            name, add_pooling_layer=False, dtype=getattr(torch, precision), use_safetensors=True
+            name,
+            add_pooling_layer=False,
+            dtype=getattr(torch, precision),
+            attn_implementation=attention,
+            use_safetensors=True,
         )
     except (OSError, ValueError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"the ESM-2 model {name!r} could not be loaded: {cause}") from None
     finally:
         transformers.logging.set_verbosity(verbosity)
-    return tokenizer, network.eval().requires_grad_(False), local()
+    return tokenizer, network.eval().requires_grad_(False)
 
 
 def _windows(length: int, window: int) -> Iterator[tuple[slice, np.ndarray]]:
@@ -70,7 +63,7 @@ def esm_contacts(sequence: str, model: str) -> np.ndarray:
 
     Residues too far apart to share a window get 0.
     """
-    tokenizer, network = _for_this_thread(model, "float32", with_attention=True)
+    tokenizer, network = _network(model, "float32", "eager")  # fused attention gives no maps
     total, weight = np.zeros((2, len(sequence), len(sequence)), np.float32)
     for part, weights in _windows(len(sequence), LONGEST_WINDOW // 2):
         tokens = tokenizer(sequence[part], return_tensors="pt")
@@ -142,7 +135,7 @@ class ESMFeaturizer(SiteFeaturizer):
         return feature_table(np.concatenate(chains)[residue], names)
 
     def _embed(self, sequence: str, layers: list[int]) -> list[np.ndarray]:
-        tokenizer, network = _for_this_thread(str(self.model), self.precision)
+        tokenizer, network = _network(str(self.model), self.precision)
         depth = network.config.num_hidden_layers
         if max(layers) > depth:
             raise ValueError(f"layers must be at most {depth} for {self.model}; got {self.layers}")

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,8 +25,6 @@ from skbfactor.structure.sites import (
     structure_groups,
 )
 from skbfactor.structure.structure import structure_from_sequence
-
-Part = TypeVar("Part")
 
 
 def load_sites(

@@ -25,7 +25,7 @@ def spanning_links(
     """
     steps = _shortest(np.diff(frame, axis=0, prepend=frame[:1]), box)
     starts, sizes = run_bounds(chain, (np.linalg.norm(steps, axis=1) > _LONGEST_STEP).cumsum())
-    first, *waiting = map(slice, starts.tolist(), (starts + sizes).tolist(), strict=False)
+    first, *waiting = map(slice, starts.tolist(), (starts + sizes).tolist(), strict=True)
     shifts = np.zeros((1, 3))
     if box is not None:
         frame, shifts = (

@@ -37,7 +37,7 @@ class _ShuffledTransform:
         if key not in self.outputs:
             self.outputs[key] = self.featurizer.transform(X)
         output = self.outputs[key]
-        values = np.asarray(output).copy()  # np.array does not copy an older DataFrame
+        values = np.array(output)
         for structure, rows, _ in groups if self.columns else ():
             random = np.random.default_rng([self.seed, int(structure.fingerprint, 16)])
             values[rows, self.columns] = values[random.permutation(rows), self.columns]

@@ -136,7 +136,7 @@ def test_a_wrapped_frame_is_made_whole(tmp_path, protease, angles, unit):
         )
     else:
         cells = np.array([{"A": (0, 0, 0), "B": (0, 1, -1), " ": (1, 0, 0)}[a[21]] for a in lines])
-    entry = read(tmp_path, [cell, *map(moved, lines, -cells @ edges, strict=False)])
+    entry = read(tmp_path, [cell, *map(moved, lines, -cells @ edges, strict=True)])
     found, expected = (pdist(s.coordinates[::7]) for s in (entry.structure, protease))
     np.testing.assert_allclose(found, expected, atol=0.01)
     assert "made whole" in entry.notes[0]

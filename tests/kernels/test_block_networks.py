@@ -22,7 +22,7 @@ def dense(matrix):
 
 def fluctuations(graph, strengths):
     solve = block_networks.superposed_covariances
-    units, gaussian = map(solve, graph.stiffness(strengths), graph.node_bodies(), strict=False)
+    units, gaussian = map(solve, graph.stiffness(strengths), graph.node_bodies(), strict=True)
     return mean_squares(block_covariances(graph.units, units), gaussian).astype(float)
 
 
@@ -55,7 +55,7 @@ def test_the_gradient_matches_finite_differences(protease, in_lattice):
 
     def solved(strengths):
         return zip(
-            *map(block_gradients.dense_response, graph.stiffness(strengths), bodies, strict=False),
+            *map(block_gradients.dense_response, graph.stiffness(strengths), bodies, strict=True),
             strict=True,
         )
 

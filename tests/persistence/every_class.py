@@ -1,7 +1,6 @@
 """A small model around each allowed class, to be saved under some libraries and read under others.
 
-python -m tests.persistence.every_class save FOLDER
-python -m tests.persistence.every_class check FOLDER
+`python -m tests.persistence.every_class FOLDER` saves them, as it did for tests/models_v2.
 """
 
 import json
@@ -108,6 +107,7 @@ def fingerprint(model):
 
 
 def save(folder):
+    folder.mkdir(exist_ok=True)
     predictions = {}
     for name in sorted(ALLOWED_CLASSES):
         model = model_around(name)
@@ -122,10 +122,7 @@ def check(folder):
     for name, expected in predictions.items():
         model = skb.load_model(folder / f"{name}.skbf")
         np.testing.assert_allclose(fingerprint(model), expected, 1e-4, 1e-4, err_msg=name)
-    print(f"{len(predictions)} models predict as they did when they were saved")
 
 
 if __name__ == "__main__":
-    job, folder = sys.argv[1], Path(sys.argv[2])
-    folder.mkdir(exist_ok=True)
-    {"save": save, "check": check}[job](folder)
+    save(Path(sys.argv[1]))

@@ -32,6 +32,10 @@ def test_format_1_files_still_open_and_predict_the_same(path):
     )
 
 
+def test_every_class_in_format_2_from_the_oldest_libraries_predicts_the_same():
+    check(KEPT.with_name("models_v2"))
+
+
 def test_format_1_files_from_the_oldest_libraries_predict_and_can_be_refitted():
     folder = KEPT / "oldest_libraries"
     check(folder)

@@ -122,7 +122,7 @@ def _rankings(
 
     loops = rank_loops(entry, top=_MOST_LOOPS, **options).assign(model=model.name)
     starts = loops["residues"].str.replace(_RANGE, r"\1", regex=True)
-    loops["rows"] = list(map(rows_from, starts, loops["n_residues"], strict=False))
+    loops["rows"] = list(map(rows_from, starts, loops["n_residues"], strict=True))
     ranked = rank_sites(entry, **options).assign(model=model.name)
     ranked["rows"] = [
         rows_from(f"{row.chain.split(' ')[0]}:{row.residue_number}{row.insertion_code}")
