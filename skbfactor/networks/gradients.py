@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 
 from skbfactor._base.parameters import import_extra
 from skbfactor.kernels import message_gradients, messages
@@ -14,6 +15,8 @@ jax = import_extra("jax", "train")
 jnp = jax.numpy
 buffer_callback = import_extra("jax.experimental.buffer_callback", "train").buffer_callback
 
+# With instructions for it, a product in bfloat16 takes half the time; without them, double.
+_HAS_BFLOAT16 = get_host_cpu_features().get("avx512bf16", False)
 _HASH_FACTORS = np.array([0x9E3779B1, 0x85EBCA6B], np.uint32)  # Knuth's and MurmurHash's
 
 
@@ -38,7 +41,7 @@ def _halved_product(left: Array, right: Array, axes: tuple[int, int]) -> Array:
 
 @jax.custom_vjp
 def _product(x: Array, matrix: Array) -> Array:
-    """Multiply in bfloat16, which recent processors do at twice the speed, and sum in float32."""
+    """Multiply in bfloat16, and sum in float32."""
     return _product_forward(x, matrix)[0]
 
 
@@ -117,7 +120,7 @@ class TrainingLayers(Layers):
         self._seed, self._rate = seed, rate
 
     def product(self, x: Array, matrix: Array) -> Array:
-        return _product(x, matrix)
+        return _product(x, matrix) if _HAS_BFLOAT16 else x @ matrix
 
     def take(self, x: Array, rows: Array) -> Array:
         return _take(x, rows, len(x))
