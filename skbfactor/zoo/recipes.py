@@ -56,7 +56,7 @@ def calpha() -> NormalizedTargetRegressor:
         atoms="ca",
         n_atom_layers=0,
         coordinate_noise=(0, 0.25),
-        n_epochs=12,
+        n_epochs=7,
         learning_rate=0.003,
         dropout=0.1,
     )

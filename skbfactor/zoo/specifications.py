@@ -69,7 +69,6 @@ _MODELS = (
         atoms="ca",
         recipe=f"{_RECIPES}:calpha",
         trained_on=("xray", "wide", "predicted"),
-        teacher="isolated",
         starts_from="isolated",
     ),
     Specification(

@@ -29,7 +29,7 @@ def describe_ligands(structure: Structure, atoms: AtomValues, slope: float) -> p
         return pd.DataFrame(columns=["observed", "pocket", *DESCRIPTORS], dtype=float)
     around, source = with_mates(structure, np.r_[polymer, own], _MATE_REACH, "auto")
     is_polymer = np.isin(source, polymer)
-    ranks = np.arange(min(_MOST_CONTACTS, is_polymer.sum()))
+    ranks = np.arange(min(_MOST_CONTACTS, int(is_polymer.sum())))
     distances, nearest = cKDTree(around[is_polymer]).query(structure.positions[own], ranks + 1)
     nearest, is_contact = source[is_polymer][nearest], distances < CONTACT
     in_pocket = is_contact | (ranks < _FEWEST_CONTACTS)
