@@ -67,7 +67,7 @@ def sequence() -> NormalizedTargetRegressor:
         SequenceNetworkRegressor(
             auxiliary=PackingFeaturizer(),
             width=104,
-            n_epochs=10,
+            n_epochs=18,
             batch_size=2048,
             learning_rate=0.003,
             weight_decay=0.5,
