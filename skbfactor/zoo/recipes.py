@@ -66,12 +66,12 @@ def sequence() -> NormalizedTargetRegressor:
     return _from_sequence(
         SequenceNetworkRegressor(
             auxiliary=PackingFeaturizer(),
-            width=104,
-            n_epochs=18,
+            width=96,
+            n_epochs=8,
             batch_size=2048,
             learning_rate=0.003,
-            weight_decay=0.5,
-            dropout=0.15,
+            weight_decay=1.0,
+            dropout=0.25,
         )
     )
 
