@@ -66,12 +66,13 @@ def sequence() -> NormalizedTargetRegressor:
     return _from_sequence(
         SequenceNetworkRegressor(
             auxiliary=PackingFeaturizer(),
-            width=96,
-            n_epochs=8,
+            width=72,
+            n_members=2,
+            n_epochs=6,
             batch_size=2048,
             learning_rate=0.003,
-            weight_decay=1.0,
-            dropout=0.25,
+            weight_decay=0.5,
+            dropout=0.15,
         )
     )
 
