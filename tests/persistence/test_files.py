@@ -32,6 +32,7 @@ def test_format_1_files_still_open_and_predict_the_same(path):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*XGBRFRegressor")  # XGBoost 3.5 deprecates it
 def test_every_class_in_format_2_from_the_oldest_libraries_predicts_the_same():
     check(KEPT.with_name("models_v2"))
 
