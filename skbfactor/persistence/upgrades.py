@@ -1,6 +1,5 @@
 """Bringing the state that one release saved to what another expects."""
 
-import inspect
 from typing import Any
 
 import numpy as np
@@ -8,29 +7,24 @@ import numpy as np
 from skbfactor.models.base import SiteRegressor
 from skbfactor.targets import is_z_scoring
 
-# Only some releases of scikit-learn have these. With these values (... is any) they change no
-# prediction.
-_IDLE_PARAMETERS: dict[str, dict[str, Any]] = {
-    "ColumnTransformer": {"force_int_remainder_cols": ...},
-    "LinearRegression": {"tol": ...},
-    "MaxAbsScaler": {"clip": False},
-    "RidgeCV": {"store_cv_values": ...},
-    "SGDRegressor": {"C": ...},
+# scikit-learn has dropped these, and they changed no prediction.
+_DROPPED_PARAMETERS = {
+    "ColumnTransformer": "force_int_remainder_cols",
+    "RidgeCV": "store_cv_values",
+    "SGDRegressor": "C",
 }
 
 
 def adapt_scikit_learn_state(cls: type, state: dict[str, Any]) -> None:
     """Change, in place, the state of a scikit-learn estimator to suit the installed release."""
-    parameters = inspect.signature(cls).parameters
-    for name, idle_value in _IDLE_PARAMETERS.get(cls.__name__, {}).items():
-        if name in state and name not in parameters and idle_value in (..., state[name]):
-            del state[name]
-    if "n_alphas" in state and "n_alphas" not in parameters:  # `alphas` took over its job
+    if dropped := _DROPPED_PARAMETERS.get(cls.__name__):
+        state.pop(dropped, None)
+    if cls.__name__ in ("LassoCV", "ElasticNetCV") and "n_alphas" in state:  # now part of `alphas`
         n_alphas = state.pop("n_alphas")
         if state["alphas"] is None or isinstance(state["alphas"], str):
             state["alphas"] = n_alphas if isinstance(n_alphas, int) else 100
     if cls.__name__ == "RidgeCV" and state.get("store_cv_results") is None:  # no longer valid
-        state["store_cv_results"] = parameters["store_cv_results"].default
+        state["store_cv_results"] = False
     if cls.__name__ == "SimpleImputer" and "statistics_" in state:
         # Releases without this attribute filled in the statistics at their full precision.
         state.setdefault("_fill_dtype", np.asarray(state["statistics_"]).dtype)
